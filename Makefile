@@ -1,0 +1,26 @@
+export PATH := $(CURDIR)/.tools/env/bin:$(CURDIR)/.tools/py/bin:$(PATH)
+
+.PHONY: demo test lint soak bench tools
+
+demo:
+	tests/tools/install demo
+	cargo build --locked --bin planwatch --example demo
+	cargo run --locked --quiet --example demo
+
+test: lint
+	cargo test --locked --no-fail-fast
+
+lint: tools
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	shellcheck .ci/run tests/tools/install
+
+# The same tests at full size, on the release build.
+soak: tools
+	SOAK=1 cargo test --locked --release --no-fail-fast
+
+bench: tools
+	cargo bench --locked --bench '$(or $(BENCH),*)'
+
+tools:
+	tests/tools/install test

@@ -1,0 +1,4 @@
+//! What we know about each resource type.
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalogue {}

@@ -1,0 +1,28 @@
+//! Writes results to stdout.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+/// For commands whose result is not a list that a spreadsheet could want.
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    #[value(alias = "table", alias = "terminal")]
+    Text,
+    Json,
+}
+
+/// Colour is stripped unless stdout is a terminal and `NO_COLOR` is unset.
+pub fn print(text: &str) -> io::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    stdout.write_all(text.as_bytes())?;
+    stdout.flush()
+}
+
+pub fn print_json(value: &impl Serialize) -> io::Result<()> {
+    let mut stdout = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    serde_json::to_writer_pretty(&mut stdout, value)?;
+    stdout.write_all(b"\n")?;
+    stdout.flush()
+}

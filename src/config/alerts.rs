@@ -1,0 +1,4 @@
+//! `[channels]`, `[[routes]]`, `[[ignore]]` and `[alerts]`.
+
+#[derive(Clone, Debug, Default)]
+pub struct Alerts {}

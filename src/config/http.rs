@@ -1,0 +1,4 @@
+//! `[http]`.
+
+#[derive(Clone, Debug, Default)]
+pub struct Http {}

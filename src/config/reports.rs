@@ -1,0 +1,4 @@
+//! `[reports]`.
+
+#[derive(Clone, Debug, Default)]
+pub struct Reports {}

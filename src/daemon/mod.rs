@@ -1,0 +1,1 @@
+//! The long-running process: heartbeat, workers, reload and shutdown.

@@ -1,0 +1,1 @@
+//! Who is told what: routes, ignore rules and the decision to send.

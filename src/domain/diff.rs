@@ -1,0 +1,1 @@
+//! Compares a run with the ones before it.

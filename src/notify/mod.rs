@@ -1,0 +1,1 @@
+//! Channels: a pure renderer for each, and one sender.

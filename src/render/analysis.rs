@@ -1,0 +1,1 @@
+//! One plan's findings for a terminal or a pull request.

@@ -1,0 +1,1 @@
+//! Answers about the past as tables, CSV and Markdown.

@@ -1,0 +1,7 @@
+//! Findings, history and reports as text for people and scripts.
+
+pub mod analysis;
+pub mod history;
+pub mod report;
+pub mod text;
+pub mod words;

@@ -1,0 +1,1 @@
+//! The periodic report in each format.

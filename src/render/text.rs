@@ -1,0 +1,1 @@
+//! Keeps users' text as text in terminals, Markdown and tables.

@@ -1,0 +1,1 @@
+//! The plain words for a finding, shared by every format and channel.

@@ -1,0 +1,1 @@
+//! The queue of news, messages, and acknowledgements.

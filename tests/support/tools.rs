@@ -1,0 +1,47 @@
+//! The real programs, from `.tools` or PATH, in an environment that reaches no cloud.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn planwatch() -> PathBuf {
+    // An example is not told where the binary is; it sits one folder above.
+    let beside_example = || std::env::current_exe().unwrap().parent().unwrap().with_file_name("planwatch");
+    option_env!("CARGO_BIN_EXE_planwatch").map_or_else(beside_example, PathBuf::from)
+}
+
+pub fn path() -> String {
+    let tools = checkout().join(".tools");
+    format!("{0}/env/bin:{0}/py/bin:{1}", tools.display(), std::env::var("PATH").unwrap_or_default())
+}
+
+#[track_caller]
+pub fn find(program: &str) -> PathBuf {
+    let found = std::env::split_paths(&path()).map(|dir| dir.join(program)).find(|file| file.is_file());
+    found.unwrap_or_else(|| panic!("{program} is not installed; run `make tools`"))
+}
+
+/// The whole environment of a program under test, so that none of the developer's credentials reach it.
+pub fn environment(home: &Path) -> BTreeMap<String, String> {
+    let mut env: BTreeMap<String, String> = [
+        ("PATH", path().as_str()),
+        ("HOME", home.to_str().unwrap()),
+        ("CHECKPOINT_DISABLE", "1"),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+        ("GIT_CONFIG_NOSYSTEM", "1"),
+        ("GIT_AUTHOR_NAME", "Test"),
+        ("GIT_AUTHOR_EMAIL", "test@example.com"),
+        ("GIT_COMMITTER_NAME", "Test"),
+        ("GIT_COMMITTER_EMAIL", "test@example.com"),
+    ]
+    .map(|(name, value)| (name.to_owned(), value.to_owned()))
+    .into();
+    let mirror = checkout().join(".tools/tfrc");
+    if mirror.exists() {
+        env.insert("TF_CLI_CONFIG_FILE".to_owned(), mirror.display().to_string());
+    }
+    env
+}
