@@ -1,1 +1,5 @@
 //! Web pages, the API and metrics.
+
+mod server;
+
+pub use server::Server;
