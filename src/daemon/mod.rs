@@ -1,1 +1,3 @@
 //! The long-running process: heartbeat, workers, reload and shutdown.
+
+pub mod capacity;
