@@ -4,6 +4,7 @@ pub mod alerts;
 pub mod fleet;
 pub mod history;
 mod home;
+pub mod plan_file;
 pub mod report;
 
 use std::sync::{Arc, PoisonError, RwLock};
