@@ -1,4 +1,0 @@
-//! `[channels]`, `[[routes]]`, `[[ignore]]` and `[alerts]`.
-
-#[derive(Clone, Debug, Default)]
-pub struct Alerts {}

@@ -1,1 +1,0 @@
-//! Who is told what: routes, ignore rules and the decision to send.
