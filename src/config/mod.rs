@@ -1,19 +1,29 @@
 //! `planwatch.toml`: its raw form, and the validated form that the rest of the program takes.
 
 pub mod alerts;
+mod file;
+mod globs;
 pub mod http;
+mod overrides;
+mod raw;
+mod raw_workspace;
+mod remote;
 pub mod reports;
 mod secret;
+mod values;
 mod workspace;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use jiff::tz::TimeZone;
 
 use crate::analyze::catalogue::Catalogue;
+pub use globs::Globs;
+pub use remote::Remote;
 pub use secret::Secret;
 pub use workspace::*;
 
@@ -43,18 +53,41 @@ pub struct Config {
     pub copy_rate: Option<u32>,
     /// Configured workspaces, and discovered ones once discovery has run.
     pub workspaces: BTreeMap<String, Arc<Workspace>>,
+    pub discover: Vec<Discover>,
     pub alerts: alerts::Alerts,
     pub reports: reports::Reports,
     pub http: http::Http,
 }
 
+/// Any program needs these, so one workspace's naming them does not take them from the others.
+const SHARED_VARIABLES: [&str; 6] = ["PATH", "HOME", "USER", "TMPDIR", "LANG", "TZ"];
+
 impl Config {
-    pub fn load(_path: &Path) -> anyhow::Result<Self> {
-        unimplemented!()
+    /// Needs no folder, program or secret to exist; `app::fleet::verify` looks for those.
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let load = || file::read(path)?.validate(std::path::absolute(path)?);
+        load().with_context(|| path.display().to_string())
     }
 
     /// Environment variables that must not reach this workspace's plan: our secrets, and other workspaces'.
-    pub fn hidden_from(&self, _workspace: &Workspace) -> Vec<String> {
-        unimplemented!()
+    pub fn hidden_from(&self, workspace: &Workspace) -> Vec<String> {
+        let own: BTreeSet<&str> = workspace.secrets().filter_map(Secret::variable).chain(SHARED_VARIABLES).collect();
+        let others = self.workspaces_and_templates().flat_map(Workspace::secrets).filter_map(Secret::variable);
+        let tokens = self.workspaces_and_templates().filter_map(|one| one.git()?.remote.token.as_ref());
+        let ours = self.database_url.iter().chain(&self.digest_key).chain(self.http.secrets()).chain(tokens);
+        let set: Vec<String> = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
+        let overrides = set.iter().map(String::as_str).filter(|name| name.starts_with(overrides::PREFIX));
+        let hidden = others.chain(ours.filter_map(Secret::variable)).chain(overrides);
+        let hidden: BTreeSet<&str> = hidden.filter(|name| !own.contains(name)).collect();
+        hidden.into_iter().map(str::to_owned).collect()
     }
+
+    pub fn workspaces_and_templates(&self) -> impl Iterator<Item = &Workspace> {
+        self.workspaces.values().map(Arc::as_ref).chain(self.discover.iter().map(|rule| &rule.template))
+    }
+}
+
+/// The JSON Schema of the file.
+pub fn schema() -> serde_json::Value {
+    schemars::schema_for!(raw::RawConfig).to_value()
 }

@@ -2,13 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use secrecy::SecretString;
+
+use super::file::read_text;
+use super::values::resolve;
 
 #[derive(Clone, Debug)]
 pub struct Secret {
     /// The configuration key, such as `channels.ops.url`, for errors.
     key: String,
+    /// What ends the key where it is written: `_env`, `_file` or nothing.
+    suffix: &'static str,
     place: Place,
 }
 
@@ -28,14 +33,26 @@ impl Secret {
         file: Option<PathBuf>,
         base: &Path,
     ) -> anyhow::Result<Option<Self>> {
-        let place = match (inline, env, file) {
+        let (suffix, place) = match (inline, env, file) {
             (None, None, None) => return Ok(None),
-            (Some(value), None, None) => Place::Inline(value.into()),
-            (None, Some(name), None) => Place::Env(name),
-            (None, None, Some(path)) => Place::File(base.join(path)),
+            (Some(value), None, None) => ("", Place::Inline(value.into())),
+            (None, Some(name), None) => ("_env", Place::Env(name)),
+            (None, None, Some(path)) => ("_file", Place::File(resolve(base, &path))),
             _ => bail!("{key} is given more than one way; keep one of {key}, {key}_env and {key}_file"),
         };
-        Ok(Some(Self { key: key.to_owned(), place }))
+        Ok(Some(Self { key: key.to_owned(), suffix, place }))
+    }
+
+    pub(super) fn inline(key: &str, value: &str) -> Self {
+        Self { key: key.to_owned(), suffix: "", place: Place::Inline(value.into()) }
+    }
+
+    pub(super) fn from_env(key: &str, name: &str) -> Self {
+        Self { key: key.to_owned(), suffix: "", place: Place::Env(name.to_owned()) }
+    }
+
+    pub(super) fn from_file(key: &str, path: PathBuf) -> Self {
+        Self { key: key.to_owned(), suffix: "", place: Place::File(path) }
     }
 
     pub fn key(&self) -> &str {
@@ -49,17 +66,34 @@ impl Secret {
         }
     }
 
+    pub fn file(&self) -> Option<&Path> {
+        match &self.place {
+            Place::File(path) => Some(path),
+            Place::Inline(_) | Place::Env(_) => None,
+        }
+    }
+
     pub fn reveal(&self) -> anyhow::Result<SecretString> {
-        let key = &self.key;
-        let value = match &self.place {
+        let Self { key, suffix, place } = self;
+        let value = match place {
             Place::Inline(value) => return Ok(value.clone()),
-            Place::Env(name) => std::env::var(name)
-                .ok()
-                .with_context(|| format!("{key}_env names {name}, which is not set; export it"))?,
-            Place::File(path) => std::fs::read_to_string(path)
-                .with_context(|| format!("{key}_file names {}, which cannot be read", path.display()))?,
+            // What is not shaped like a name may be the secret itself, pasted under the wrong key.
+            Place::Env(name) => std::env::var(name).map_err(|_| match looks_like_a_name(name) {
+                true => anyhow!("{key}{suffix} names {name}, which is not set; export it"),
+                false => anyhow!("{key}{suffix} names no variable that is set; give a variable's name, not its value"),
+            })?,
+            Place::File(path) => read_text(path).map_err(|error| match path.parent().is_some_and(Path::exists) {
+                true => anyhow!("{key}{suffix} names {}, which cannot be read: {error}", path.display()),
+                false => anyhow!("{key}{suffix} names a file in a folder that does not exist; correct the path"),
+            })?,
         };
         ensure!(!value.trim().is_empty(), "{key} is empty; set it or remove the key");
         Ok(value.trim().into())
     }
+}
+
+fn looks_like_a_name(text: &str) -> bool {
+    let is_plain = |letters: &str| letters.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    let is_lowercase_words = text.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    is_plain(text) || is_lowercase_words || text.starts_with("TF_")
 }

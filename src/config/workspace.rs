@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Secret;
+use super::{Globs, Remote, Secret};
 use crate::domain::run::Engine;
 use crate::domain::schedule::Schedule;
 
@@ -43,6 +43,74 @@ pub struct Workspace {
     pub refresh_interval: Duration,
 }
 
+impl Workspace {
+    /// What a workspace has when neither it nor `[defaults]` says otherwise.
+    pub(super) fn built_in(schedule: Schedule, relay: bool) -> Self {
+        Self {
+            name: String::new(),
+            source: None,
+            enabled: true,
+            discovered: false,
+            schedule: Some(schedule),
+            labels: BTreeMap::new(),
+            group: None,
+            engine: None,
+            binary: None,
+            terragrunt_engine: None,
+            workspace: None,
+            var_files: Vec::new(),
+            variables: BTreeMap::new(),
+            backend_config_files: Vec::new(),
+            backend_config: BTreeMap::new(),
+            env: BTreeMap::new(),
+            timeouts: Timeouts {
+                init: Duration::from_mins(10),
+                plan: Duration::from_mins(30),
+                show: Duration::from_mins(15),
+                grace: Duration::from_secs(30),
+            },
+            plan_locally: false,
+            allow_empty_state: false,
+            relay,
+            refresh_interval: Duration::from_hours(24),
+        }
+    }
+
+    /// The values that its plan is given.
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        self.variables.values().chain(self.backend_config.values()).chain(self.env.values())
+    }
+
+    pub fn git(&self) -> Option<&Git> {
+        match &self.source {
+            Some(Source::Git(git)) => Some(git),
+            Some(Source::Folder(_)) | None => None,
+        }
+    }
+}
+
+/// The nearest text that can be a workspace's name, and so a file's.
+pub fn safe_name(text: &str) -> String {
+    const MAX_BYTES: usize = 200;
+    let safe = text.replace(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter), "-");
+    match safe[..safe.floor_char_boundary(MAX_BYTES)].trim_start_matches(['-', '.']) {
+        "" => "main".to_owned(),
+        name => name.to_owned(),
+    }
+}
+
+/// One `[[discover]]` table.
+#[derive(Clone, Debug)]
+pub struct Discover {
+    /// Such as `discover[0]`, for errors.
+    pub key: String,
+    /// Its source is where to look; the rest goes to each workspace found.
+    pub template: Workspace,
+    pub include: Globs,
+    pub skip: Globs,
+    pub prefix: String,
+}
+
 #[derive(Clone, Debug)]
 pub enum Source {
     Folder(Folder),
@@ -60,14 +128,12 @@ pub struct Folder {
 
 #[derive(Clone, Debug)]
 pub struct Git {
-    pub url: String,
+    pub remote: Remote,
     /// The remote's default branch when absent.
     pub reference: Option<String>,
     /// The root module inside the repository.
     pub path: PathBuf,
     pub exclude: Vec<String>,
-    pub token: Option<Secret>,
-    pub ssh_key: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug)]
