@@ -20,7 +20,9 @@ const MAX_BYTES: u64 = 64 << 20;
 
 pub(super) fn read(path: &Path) -> anyhow::Result<RawConfig> {
     let text = read_text(path).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => anyhow!("there is no such file; write one with `planwatch init`, or name it with --config"),
+        ErrorKind::NotFound => {
+            anyhow!("there is no such file; write one with `planwatch init`, or name it with --config")
+        }
         ErrorKind::InvalidData => anyhow!("it is not UTF-8 text; save it as UTF-8"),
         _ => anyhow!("it cannot be read: {error}"),
     })?;

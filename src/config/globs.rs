@@ -11,12 +11,16 @@ pub struct Globs(Gitignore);
 impl Globs {
     /// As in `.gitignore`: a pattern with no slash matches at any depth.
     pub fn exclusions(patterns: &[String]) -> anyhow::Result<Self> {
-        Self::new(patterns.iter().map(|pattern| pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern).to_owned()))
+        Self::new(patterns.iter().map(|pattern| {
+            pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern).to_owned()
+        }))
     }
 
     /// As in a shell: every pattern starts at the top.
     pub fn folders(patterns: &[String]) -> anyhow::Result<Self> {
-        Self::new(patterns.iter().map(|pattern| format!("/{}", pattern.trim_start_matches("./").trim_start_matches('/'))))
+        Self::new(
+            patterns.iter().map(|pattern| format!("/{}", pattern.trim_start_matches("./").trim_start_matches('/'))),
+        )
     }
 
     fn new(patterns: impl ExactSizeIterator<Item = String>) -> anyhow::Result<Self> {

@@ -71,11 +71,11 @@ impl Config {
 
     /// Environment variables that must not reach this workspace's plan: our secrets, and other workspaces'.
     pub fn hidden_from(&self, workspace: &Workspace) -> Vec<String> {
+        let set: Vec<String> = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
         let own: BTreeSet<&str> = workspace.secrets().filter_map(Secret::variable).chain(SHARED_VARIABLES).collect();
         let others = self.workspaces_and_templates().flat_map(Workspace::secrets).filter_map(Secret::variable);
         let tokens = self.workspaces_and_templates().filter_map(|one| one.git()?.remote.token.as_ref());
         let ours = self.database_url.iter().chain(&self.digest_key).chain(self.http.secrets()).chain(tokens);
-        let set: Vec<String> = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect();
         let overrides = set.iter().map(String::as_str).filter(|name| name.starts_with(overrides::PREFIX));
         let hidden = others.chain(ours.filter_map(Secret::variable)).chain(overrides);
         let hidden: BTreeSet<&str> = hidden.filter(|name| !own.contains(name)).collect();

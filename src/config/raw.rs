@@ -100,7 +100,10 @@ impl RawConfig {
         });
         let discover = self.discover.into_iter().enumerate().map(|(index, raw)| raw.into_discover(index, &inherited));
         let retention_days = self.retention_days.map_or(400, NonZeroU32::get);
-        ensure!(retention_days <= MAX_RETENTION_DAYS, "retention_days is over a century; give {MAX_RETENTION_DAYS} or less");
+        ensure!(
+            retention_days <= MAX_RETENTION_DAYS,
+            "retention_days is over a century; give {MAX_RETENTION_DAYS} or less"
+        );
         Ok(Config {
             workspaces: workspaces.collect::<anyhow::Result<_>>()?,
             discover: discover.collect::<anyhow::Result<_>>()?,
@@ -108,14 +111,20 @@ impl RawConfig {
             timezone: self.timezone.as_deref().map_or(Ok(TimeZone::UTC), time_zone).context("timezone")?,
             concurrency: self.concurrency.map(|limit| limit.get().into()),
             groups,
-            database_url: Secret::choose("database_url", self.database_url, self.database_url_env, self.database_url_file, base)?,
+            database_url: Secret::choose(
+                "database_url",
+                self.database_url,
+                self.database_url_env,
+                self.database_url_file,
+                base,
+            )?,
             digest_key: Secret::choose("digest_key", self.digest_key, self.digest_key_env, self.digest_key_file, base)?,
             lease: Length::positive(self.lease, Duration::from_secs(60), format_args!("lease"))?,
             retention_days,
             poll_interval: Length::positive(self.poll_interval, Duration::from_mins(5), format_args!("poll_interval"))?,
             spread: Length::or(self.spread, Duration::from_secs(60)),
             retry_delay: Length::or(self.retry_delay, Duration::from_secs(20)),
-            catalogue: Catalogue::default(),
+            catalogue: Catalogue::with_overrides(self.analyze.holds_data),
             copy_rate: self.analyze.copy_rate.map(NonZeroU32::get),
             alerts: alerts::Alerts::default(),
             reports: reports::validate(self.reports, &BTreeMap::new())?,

@@ -110,7 +110,12 @@ pub(super) struct Inherited<'a> {
 }
 
 impl<'a> Inherited<'a> {
-    pub fn new(raw: RawWorkspace, relay: Option<bool>, groups: &'a BTreeMap<String, u32>, base: &'a Path) -> anyhow::Result<Self> {
+    pub fn new(
+        raw: RawWorkspace,
+        relay: Option<bool>,
+        groups: &'a BTreeMap<String, u32>,
+        base: &'a Path,
+    ) -> anyhow::Result<Self> {
         raw.refuse_discover_keys("defaults")?;
         let built_in = Workspace::built_in(EVERY_SIX_HOURS.parse()?, relay.unwrap_or(true));
         let mut inherited = Self { raw: RawWorkspace::default(), valid: built_in, token: None, groups, base };
@@ -158,7 +163,12 @@ impl RawWorkspace {
         Secret::choose(&format!("{key}.git_token"), inline, env, file, base)
     }
 
-    fn source(&self, key: &str, default_path: Option<&Path>, inherited: &Inherited<'_>) -> anyhow::Result<Option<Source>> {
+    fn source(
+        &self,
+        key: &str,
+        default_path: Option<&Path>,
+        inherited: &Inherited<'_>,
+    ) -> anyhow::Result<Option<Source>> {
         let Inherited { raw: defaults, base, .. } = inherited;
         Globs::exclusions(&self.exclude).with_context(|| format!("{key}.exclude"))?;
         let exclude = [defaults.exclude.as_slice(), &self.exclude].concat();
@@ -170,7 +180,10 @@ impl RawWorkspace {
             let root = self.root.as_ref().or(defaults.root.as_ref()).map(|root| resolve(base, root));
             return Ok(path.map(|path| Source::Folder(Folder { path: resolve(base, path), root, exclude })));
         };
-        ensure!(self.root.is_none(), "{key}.root is for folders, and the copy of a git source covers its repository; remove it");
+        ensure!(
+            self.root.is_none(),
+            "{key}.root is for folders, and the copy of a git source covers its repository; remove it"
+        );
         let names_a_repository = self.git.is_some() || self.reference.is_some();
         let Some(path) = path.or(names_a_repository.then_some(Path::new("."))) else { return Ok(None) };
         let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -194,7 +207,8 @@ impl RawWorkspace {
             bail!("{key}.group is {group:?}, which [groups] does not have; add its limit there, such as {group:?} = 2");
         }
         let program = |name: PathBuf| if name.components().count() > 1 { resolve(base, &name) } else { name };
-        let passed = self.pass_env.iter().map(|name| (name.clone(), Secret::from_env(&format!("{key}.pass_env"), name)));
+        let passed =
+            self.pass_env.iter().map(|name| (name.clone(), Secret::from_env(&format!("{key}.pass_env"), name)));
         let mut env = values(self.env, format_args!("{key}.env"), &valid.env, base)?;
         env.extend(passed);
         if let Some(name) = env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
@@ -210,7 +224,10 @@ impl RawWorkspace {
             group: self.group.or_else(|| valid.group.clone()),
             // A binary in [defaults] is the program of the engine named there.
             binary: self.binary.map(program).or_else(|| {
-                valid.binary.clone().filter(|_| self.engine.is_none() || valid.engine.is_none() || self.engine == valid.engine)
+                valid
+                    .binary
+                    .clone()
+                    .filter(|_| self.engine.is_none() || valid.engine.is_none() || self.engine == valid.engine)
             }),
             engine: self.engine.or(valid.engine),
             terragrunt_engine: self.terragrunt_engine.map(program).or_else(|| valid.terragrunt_engine.clone()),
@@ -218,7 +235,12 @@ impl RawWorkspace {
             var_files: self.var_files.unwrap_or_else(|| valid.var_files.clone()),
             variables: values(self.variables, format_args!("{key}.variables"), &valid.variables, base)?,
             backend_config_files: self.backend_config_files.unwrap_or_else(|| valid.backend_config_files.clone()),
-            backend_config: values(self.backend_config, format_args!("{key}.backend_config"), &valid.backend_config, base)?,
+            backend_config: values(
+                self.backend_config,
+                format_args!("{key}.backend_config"),
+                &valid.backend_config,
+                base,
+            )?,
             env,
             timeouts: self.timeouts.over(valid.timeouts, key)?,
             plan_locally: self.plan_locally.unwrap_or(valid.plan_locally),

@@ -19,15 +19,29 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub(super) fn new(key: &str, url: &str, token: Option<Secret>, ssh_key: Option<PathBuf>, base: &Path) -> anyhow::Result<Self> {
+    pub(super) fn new(
+        key: &str,
+        url: &str,
+        token: Option<Secret>,
+        ssh_key: Option<PathBuf>,
+        base: &Path,
+    ) -> anyhow::Result<Self> {
         let url = url.trim();
         let is_module_address = url.starts_with("git::") || url.contains("?ref=") || url.contains(".git//");
-        ensure!(!is_module_address, "{key} is a module address; give the plain URL, with the subfolder in path and the branch in ref");
-        ensure!(!url.starts_with('-') && !url.contains(char::is_control), "{key} is not a repository's URL; give what `git clone` takes");
+        ensure!(
+            !is_module_address,
+            "{key} is a module address; give the plain URL, with the subfolder in path and the branch in ref"
+        );
+        ensure!(
+            !url.starts_with('-') && !url.contains(char::is_control),
+            "{key} is not a repository's URL; give what `git clone` takes"
+        );
         let mut remote = Self { url: url.to_owned(), user: None, token, ssh_key };
         if url.to_ascii_lowercase().starts_with("http") && url.contains("://") {
-            let mut parsed = Url::parse(url).map_err(|why| anyhow::anyhow!("{key} is not a URL ({why}); correct it"))?;
-            let secret = |text: &str| Secret::inline(key, &percent_encoding::percent_decode_str(text).decode_utf8_lossy());
+            let mut parsed =
+                Url::parse(url).map_err(|why| anyhow::anyhow!("{key} is not a URL ({why}); correct it"))?;
+            let secret =
+                |text: &str| Secret::inline(key, &percent_encoding::percent_decode_str(text).decode_utf8_lossy());
             remote.user = Some(parsed.username()).filter(|user| !user.is_empty()).map(secret);
             remote.token = remote.token.or(parsed.password().map(secret));
             // Neither can fail on a URL that has a host.
