@@ -1,15 +1,11 @@
 -- Times are milliseconds since 1970 in UTC. Flags are 0 or 1. Severity runs from 0 (info) to 4 (critical).
 
-CREATE TABLE settings (
-    name TEXT PRIMARY KEY,
-    value TEXT NOT NULL
-);
-
 -- Processes that hold work. Deleting a row releases everything that it claimed.
 CREATE TABLE holders (
     id TEXT PRIMARY KEY,
     -- The data_dir that it works in, where its lock file shows whether it is alive.
     home TEXT NOT NULL,
+    key_fingerprint BIGINT NOT NULL,
     -- On the database's clock.
     expires_at BIGINT NOT NULL
 );
@@ -24,7 +20,10 @@ CREATE TABLE workspaces (
     labels TEXT NOT NULL,
     schedule TEXT,
     concurrency_group TEXT,
+    group_limit BIGINT,
     added_at BIGINT NOT NULL,
+    -- The schedule's next slot, and when the run starts once starts are spread.
+    slot_at BIGINT,
     due_at BIGINT,
     -- The trigger of a run that was asked for ahead of the schedule.
     requested TEXT,
@@ -37,11 +36,11 @@ CREATE TABLE workspaces (
     last_duration_ms BIGINT NOT NULL DEFAULT 0,
     -- The home whose copy and providers are ready.
     warm_home TEXT,
-    -- The category of the failure that was last told; null while plans are complete.
+    -- The category of the last run's failure; null while plans are complete.
     failing TEXT,
     failing_since BIGINT
 );
-CREATE INDEX workspaces_by_due ON workspaces (due_at);
+CREATE INDEX workspaces_by_slot ON workspaces (slot_at, last_duration_ms DESC);
 CREATE INDEX workspaces_by_holder ON workspaces (holder) WHERE holder IS NOT NULL;
 CREATE INDEX workspaces_running ON workspaces (running_run) WHERE running_run IS NOT NULL;
 

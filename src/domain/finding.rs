@@ -133,7 +133,7 @@ impl Finding {
     }
 
     /// Sorts worst first.
-    pub fn rank(&self) -> impl Ord + '_ {
+    pub fn rank(&self) -> (Reverse<Severity>, Kind, &str, &Option<String>) {
         (Reverse(self.severity), self.kind, &self.address, &self.deposed)
     }
 }

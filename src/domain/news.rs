@@ -39,7 +39,7 @@ named_enum! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct RunNews {
     pub run: Run,
-    /// No complete run came before, so what it opens was already there.
+    /// No plan was read before this one, so what it opens was already there.
     pub first_run: bool,
     /// Worst first. A data store that went with no run seeing it coming has a lone `resolved` event.
     pub events: Vec<FindingEvent>,

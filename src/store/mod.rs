@@ -1,16 +1,29 @@
 //! All SQL. Each query is written once, with `$N` parameters, and runs on SQLite and PostgreSQL.
 
+mod batch;
+mod claims;
 mod columns;
 pub mod delivery;
+mod finding_ids;
+mod findings;
 pub mod history;
+mod holders;
 mod open;
+mod past;
 mod rows;
+mod runs;
+mod workspaces;
 
 use std::path::PathBuf;
 
+use futures_util::future::BoxFuture;
+use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Transaction};
 
+use batch::{Param, params};
+pub use holders::Holder;
 pub use open::Location;
+pub use workspaces::{Known, Listing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -24,6 +37,14 @@ impl Dialect {
         match self {
             Self::Sqlite => "CAST(unixepoch('subsec') * 1000 AS BIGINT)",
             Self::Postgres => "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
+        }
+    }
+
+    /// Ends a `SELECT` that waits for its rows and then keeps other writers from them.
+    fn for_update(self) -> &'static str {
+        match self {
+            Self::Sqlite => "",
+            Self::Postgres => " FOR UPDATE",
         }
     }
 
@@ -71,6 +92,22 @@ impl Store {
 }
 
 impl Tx {
+    fn fetch(
+        &mut self,
+        sql: impl Into<String>,
+        values: impl IntoIterator<Item = Param>,
+    ) -> BoxFuture<'_, sqlx::Result<Vec<AnyRow>>> {
+        batch::fetch(&mut self.inner, sql, values)
+    }
+
+    /// Waits until no other transaction holds the lock called `name`, and holds it until this one ends.
+    pub async fn lock(&mut self, name: &str) -> anyhow::Result<()> {
+        if self.dialect == Dialect::Postgres {
+            self.fetch("SELECT 1 FROM pg_advisory_xact_lock(hashtext($1))", params![name]).await?;
+        }
+        Ok(())
+    }
+
     pub async fn commit(self) -> anyhow::Result<()> {
         Ok(self.inner.commit().await?)
     }
