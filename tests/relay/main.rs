@@ -1,0 +1,7 @@
+//! The relay never changes an answer: real engines and providers, with it and without it.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod same_output;
+mod standalone;
