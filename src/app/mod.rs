@@ -3,18 +3,35 @@
 pub mod alerts;
 pub mod fleet;
 pub mod history;
-mod home;
+pub mod home;
+pub mod ingest;
+pub mod lease;
 pub mod plan_file;
+pub mod record;
 pub mod report;
+pub mod roster;
+pub mod scan;
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::time::Instant;
 
-use tokio::sync::Notify;
+use secrecy::ExposeSecret;
+use tokio::sync::{Notify, broadcast, watch};
 
+use crate::analyze::{Options, Tracking};
 use crate::config::Config;
+use crate::domain::digest::DigestKey;
+use crate::domain::failure::Step;
+use crate::domain::memory::Past;
+use crate::domain::news::RunNews;
+use crate::domain::run::Run;
 use crate::source::Sources;
 use crate::store::{Location, Store};
 use crate::terraform::Runner;
+
+/// The generated digest key's file in `data_dir`.
+pub const KEY_FILE: &str = "digest.key";
 
 pub struct App {
     config: RwLock<Arc<Config>>,
@@ -24,6 +41,12 @@ pub struct App {
     /// The database holds the work; these only mean "look now".
     pub runs_wanted: Notify,
     pub news_queued: Notify,
+    /// When the scheduler last looked for due work and the store answered.
+    pub pulse: watch::Sender<Instant>,
+    /// Each run that this process records.
+    pub finished: broadcast::Sender<Run>,
+    steps: Mutex<HashMap<String, Step>>,
+    key: OnceLock<DigestKey>,
 }
 
 impl App {
@@ -40,6 +63,10 @@ impl App {
             config: RwLock::new(Arc::new(config)),
             runs_wanted: Notify::new(),
             news_queued: Notify::new(),
+            pulse: watch::Sender::new(Instant::now()),
+            finished: broadcast::Sender::new(256),
+            steps: Mutex::default(),
+            key: OnceLock::new(),
         }))
     }
 
@@ -50,5 +77,54 @@ impl App {
 
     pub fn set_config(&self, config: Config) {
         *self.config.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(config);
+    }
+
+    /// Where this process's run of a workspace has got to.
+    pub fn step(&self, workspace: &str) -> Option<Step> {
+        self.steps.lock().unwrap_or_else(PoisonError::into_inner).get(workspace).copied()
+    }
+
+    fn set_step(&self, workspace: &str, step: Option<Step>) {
+        let mut steps = self.steps.lock().unwrap_or_else(PoisonError::into_inner);
+        match step {
+            Some(step) => steps.insert(workspace.to_owned(), step),
+            None => steps.remove(workspace),
+        };
+    }
+
+    /// Tells this process's other tasks of a run that was just committed.
+    pub fn announce(&self, news: &RunNews) {
+        let _ = self.finished.send(news.run.clone());
+        self.news_queued.notify_one();
+    }
+
+    /// Ends the processes and removes the secrets that a killed planwatch left in `data_dir`.
+    pub async fn clean_up(&self) -> anyhow::Result<()> {
+        self.runner.clean_up().await?;
+        self.sources.clean_up().await
+    }
+
+    /// Read on first use, since queries need no key.
+    pub fn key(&self) -> anyhow::Result<&DigestKey> {
+        if let Some(key) = self.key.get() {
+            return Ok(key);
+        }
+        let config = self.config();
+        let secret = match &config.digest_key {
+            Some(secret) => secret.reveal()?,
+            None => home::generated_secret(&config.data_dir, KEY_FILE)?,
+        };
+        Ok(self.key.get_or_init(|| DigestKey::new(secret.expose_secret().as_bytes())))
+    }
+
+    /// For a plan that will be compared with `past`.
+    fn analyzer_options(&self, past: &Past) -> anyhow::Result<Options> {
+        let config = self.config();
+        Ok(Options {
+            catalogue: config.catalogue.clone(),
+            copy_rate: config.copy_rate,
+            tracking: Some(Tracking { key: self.key()?.clone(), recall: past.recall() }),
+            ..Options::default()
+        })
     }
 }

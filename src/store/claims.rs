@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::batch::{fetch, params};
 use super::columns::{Named, get, maybe};
-use super::{Holder, Store, Tx};
+use super::{Holder, Store, Tx, rows};
 use crate::domain::run::{Run, RunId, Trigger};
 use crate::domain::schedule::Due;
 
@@ -25,6 +25,17 @@ fn next_due() -> String {
 }
 
 impl Store {
+    /// How many workspaces are due and not yet running.
+    pub async fn waiting_runs(&self, now: Timestamp) -> anyhow::Result<i64> {
+        let sql = "SELECT COUNT(*) FROM workspaces WHERE slot_at <= $1 AND due_at <= $1 AND holder IS NULL";
+        Ok(sqlx::query_scalar(sql).bind(now.as_millisecond()).fetch_one(&self.reader).await?)
+    }
+
+    pub async fn runs_held_by(&self, holder: &Holder) -> anyhow::Result<Vec<Run>> {
+        let sql = format!("{} WHERE r.id IN (SELECT running_run FROM workspaces WHERE holder = $1)", rows::SELECT_RUNS);
+        fetch(&mut *self.reader.acquire().await?, sql, params![&*holder.id]).await?.iter().map(rows::run).collect()
+    }
+
     /// Only reads, so that an idle daemon takes no write lock.
     pub async fn has_due(&self, holder: &Holder, now: Timestamp) -> anyhow::Result<bool> {
         Ok(!fetch(&mut *self.reader.acquire().await?, next_due(), params![now, &*holder.home]).await?.is_empty())

@@ -21,6 +21,10 @@ impl Tx {
         read(&mut self.inner, workspace, now).await
     }
 
+    pub async fn memory(&mut self, workspace: &str) -> anyhow::Result<Memory> {
+        read_memory(&mut self.inner, workspace).await
+    }
+
     pub async fn remember(&mut self, workspace: &str, memory: &Memory) -> anyhow::Result<()> {
         let sql = "INSERT INTO memories (workspace, body) VALUES ($1, $2) \
             ON CONFLICT (workspace) DO UPDATE SET body = excluded.body";
@@ -30,23 +34,20 @@ impl Tx {
 }
 
 async fn read(connection: &mut AnyConnection, workspace: &str, now: Timestamp) -> anyhow::Result<Past> {
-    let memory = fetch(connection, "SELECT body FROM memories WHERE workspace = $1", params![workspace]).await?;
+    let memory = read_memory(connection, workspace).await?;
     let open = fetch(connection, select_open("f.workspace = $2"), params![now, workspace]).await?;
-    Ok(Past {
-        memory: memory
-            .first()
-            .map(|row| get::<Json<_>>(row, "body"))
-            .transpose()?
-            .map(|json| json.0)
-            .unwrap_or_default(),
-        open: open.iter().map(tracked).collect::<anyhow::Result<_>>()?,
-    })
+    Ok(Past { memory, open: open.iter().map(tracked).collect::<anyhow::Result<_>>()? })
+}
+
+async fn read_memory(connection: &mut AnyConnection, workspace: &str) -> anyhow::Result<Memory> {
+    let rows = fetch(connection, "SELECT body FROM memories WHERE workspace = $1", params![workspace]).await?;
+    rows.first().map_or(Ok(Memory::default()), |row| Ok(get::<Json<_>>(row, "body")?.0))
 }
 
 /// Takes the time as `$1`.
 pub(super) fn select_open(condition: &str) -> String {
     format!(
-        "SELECT {FINDING_COLUMNS}, f.trail FROM {LATEST_FINDINGS} WHERE f.status = 'open' AND {condition} ORDER BY f.id"
+        "SELECT {FINDING_COLUMNS}, f.trail FROM {LATEST_FINDINGS} WHERE f.status = 'open' AND {condition}"
     )
 }
 

@@ -4,9 +4,9 @@ use anyhow::Context;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::batch::{fetch, params};
+use super::batch::params;
 use super::columns::get;
-use super::{Store, Tx, rows};
+use super::{Tx, rows};
 use crate::domain::finding::Finding;
 use crate::domain::run::{Run, RunId, Trigger};
 
@@ -68,16 +68,14 @@ impl Tx {
         self.fetch(sql, params![run, serde_json::to_string(findings)?]).await?;
         Ok(())
     }
-}
 
-impl Store {
     /// The workspace's latest run, if it began at or after `since`.
-    pub async fn latest_run_since(&self, workspace: &str, since: Timestamp) -> anyhow::Result<Option<Run>> {
+    pub async fn latest_run_since(&mut self, workspace: &str, since: Timestamp) -> anyhow::Result<Option<Run>> {
         let sql = format!(
             "{} WHERE r.id = (SELECT last_run FROM workspaces WHERE name = $1) AND r.started_at >= $2",
             rows::SELECT_RUNS
         );
-        let found = fetch(&mut *self.reader.acquire().await?, sql, params![workspace, since]).await?;
+        let found = self.fetch(sql, params![workspace, since]).await?;
         found.first().map(rows::run).transpose()
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::batch::{fetch, for_rows, params};
 use super::columns::{get, maybe};
 use super::{Store, Tx};
-use crate::domain::run::{RunId, Trigger};
+use crate::domain::run::Trigger;
 use crate::domain::schedule::Due;
 
 /// What the configuration says of a workspace.
@@ -25,7 +25,6 @@ pub struct Listing<'a> {
 /// What the database knows of a workspace that is still listed.
 pub struct Known {
     pub discovered: bool,
-    pub last_run: Option<RunId>,
     pub last_commit: Option<String>,
     pub last_duration_ms: i64,
 }
@@ -88,12 +87,11 @@ impl Tx {
 
 impl Store {
     pub async fn known_workspaces(&self) -> anyhow::Result<BTreeMap<String, Known>> {
-        let sql = "SELECT w.name, w.discovered, w.last_run, w.last_duration_ms, r.commit_id \
+        let sql = "SELECT w.name, w.discovered, w.last_duration_ms, r.commit_id \
             FROM workspaces w LEFT JOIN runs r ON r.id = w.last_run WHERE w.state <> 'removed'";
         let known = |row| {
             let known = Known {
                 discovered: get(row, "discovered")?,
-                last_run: maybe(row, "last_run")?,
                 last_commit: maybe(row, "commit_id")?,
                 last_duration_ms: get(row, "last_duration_ms")?,
             };
