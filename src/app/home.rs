@@ -18,12 +18,16 @@ pub(super) fn create(data_dir: &Path) -> anyhow::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(data_dir)?;
         let folder = fs::metadata(data_dir)?;
         // A volume's top belongs to root, and is not ours to change.
-        if folder.mode() & 0o077 != 0 && folder.uid() == rustix::process::geteuid().as_raw() && folder.mode() & 0o1000 == 0 {
+        if folder.mode() & 0o077 != 0
+            && folder.uid() == rustix::process::geteuid().as_raw()
+            && folder.mode() & 0o1000 == 0
+        {
             fs::set_permissions(data_dir, Permissions::from_mode(0o700))?;
         }
         std::io::Result::Ok(())
     };
-    make_private().with_context(|| format!("cannot create {}; set data_dir to a folder that you can write", data_dir.display()))
+    make_private()
+        .with_context(|| format!("cannot create {}; set data_dir to a folder that you can write", data_dir.display()))
 }
 
 /// A random secret in a file that only its owner can read, made on first use.

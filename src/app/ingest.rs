@@ -41,8 +41,10 @@ pub async fn ingest(
     options: IngestOptions,
 ) -> Result<Ingested, IngestError> {
     let config = app.config();
-    let workspace =
-        config.workspaces.get(name).ok_or_else(|| IngestError::UnknownWorkspace(roster::unknown_workspace(&config, name)))?;
+    let workspace = config
+        .workspaces
+        .get(name)
+        .ok_or_else(|| IngestError::UnknownWorkspace(roster::unknown_workspace(&config, name)))?;
     if options.commit.as_deref().is_some_and(|commit| !is_commit_id(commit)) {
         return Err(IngestError::BadInput(anyhow::anyhow!("the commit must be its id: 4 to 64 hexadecimal digits")));
     }

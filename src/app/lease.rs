@@ -48,9 +48,18 @@ impl Lease {
         let alive = File::create(alive_file(&app, &holder))?;
         alive.lock()?;
         let term = Mutex::new(stop.child_token());
-        let lease = Arc::new(Self { app, holder, stop, machine: RwLock::new(()), term, in_hand: Mutex::default(), _alive: alive });
+        let lease = Arc::new(Self {
+            app,
+            holder,
+            stop,
+            machine: RwLock::new(()),
+            term,
+            in_hand: Mutex::default(),
+            _alive: alive,
+        });
         lease.app.store.add_holder(&lease.holder, config.lease).await?;
-        let renewal = Renewal { lease: lease.clone(), task: AbortOnDropHandle::new(tokio::spawn(lease.clone().keep())) };
+        let renewal =
+            Renewal { lease: lease.clone(), task: AbortOnDropHandle::new(tokio::spawn(lease.clone().keep())) };
         if lease.free_dead().await?.iter().any(|other| other.key != lease.holder.key) {
             renewal.give_up().await?;
             bail!(

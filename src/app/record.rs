@@ -46,7 +46,9 @@ impl Finished {
             run.status = if analysis.partial.is_some() { RunStatus::Partial } else { RunStatus::Complete };
             run.failure = analysis.partial.map(|partial| {
                 let next_step = "Until a full plan succeeds, no finding here is resolved.";
-                run.failure.take().unwrap_or_else(|| Failure::new(Category::PartialPlan, Step::Plan, partial.explain(), next_step))
+                run.failure
+                    .take()
+                    .unwrap_or_else(|| Failure::new(Category::PartialPlan, Step::Plan, partial.explain(), next_step))
             });
         }
         run

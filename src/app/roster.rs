@@ -21,7 +21,8 @@ pub enum Occasion {
 }
 
 /// Fetches, discovers, and lists the result. A discovered workspace that vanished is told once.
-pub async fn refresh(app: &App, occasion: Occasion) -> anyhow::Result<()> {
+/// False when some discovery failed.
+pub async fn refresh(app: &App, occasion: Occasion) -> anyhow::Result<bool> {
     let discovery_is_whole = fleet::refresh(app).await;
     let (config, now) = (app.config(), Timestamp::now());
     let known = app.store.known_workspaces().await?;
@@ -38,13 +39,14 @@ pub async fn refresh(app: &App, occasion: Occasion) -> anyhow::Result<()> {
     }
     tx.commit().await?;
     app.runs_wanted.notify_one();
-    Ok(())
+    Ok(discovery_is_whole)
 }
 
 /// Asks for a run of each git workspace that a new commit touches.
 pub async fn follow_commits(app: &App) -> anyhow::Result<()> {
     let known = app.store.known_workspaces().await?;
-    let planned: BTreeMap<_, _> = known.into_iter().filter_map(|(name, known)| Some((name, known.last_commit?))).collect();
+    let planned: BTreeMap<_, _> =
+        known.into_iter().filter_map(|(name, known)| Some((name, known.last_commit?))).collect();
     for name in fleet::touched(app, &planned).await {
         app.store.request_run(&name, Trigger::Commit, Timestamp::now()).await?;
         app.runs_wanted.notify_one();

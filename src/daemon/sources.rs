@@ -9,14 +9,13 @@ use tokio::sync::oneshot;
 
 use crate::app::lease::Lease;
 use crate::app::roster::{self, Occasion};
-use crate::app::{App, alerts, fleet};
+use crate::app::{App, alerts};
 use crate::config::Config;
 
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 /// Everything that can be known to be wrong before anything runs.
 pub(super) fn verify(config: &Config) -> anyhow::Result<()> {
-    fleet::verify(config)?;
     alerts::check_channels(config)?;
     config.http.secrets().filter(|_| config.http.enabled).try_for_each(|secret| secret.reveal().map(drop))
 }
@@ -59,8 +58,13 @@ fn reload(app: &App) -> anyhow::Result<()> {
     let old = app.config();
     let mut new = Config::load(&old.path)?;
     verify(&new)?;
-    let fixed = |config: &Config| (config.data_dir.clone(), config.database_url.is_some(), config.http.enabled, config.http.listen);
-    ensure!(fixed(&old) == fixed(&new), "data_dir, database_url, http.enabled and http.listen change only with a restart");
+    let fixed = |config: &Config| {
+        (config.data_dir.clone(), config.database_url.is_some(), config.http.enabled, config.http.listen)
+    };
+    ensure!(
+        fixed(&old) == fixed(&new),
+        "data_dir, database_url, http.enabled and http.listen change only with a restart"
+    );
     // They stay until discovery has run again.
     for workspace in old.workspaces.values().filter(|workspace| workspace.discovered) {
         new.workspaces.entry(workspace.name.clone()).or_insert_with(|| workspace.clone());

@@ -3,5 +3,6 @@
 pub mod analysis;
 pub mod history;
 pub mod report;
+pub mod run;
 pub mod text;
 pub mod words;

@@ -46,9 +46,7 @@ async fn read_memory(connection: &mut AnyConnection, workspace: &str) -> anyhow:
 
 /// Takes the time as `$1`.
 pub(super) fn select_open(condition: &str) -> String {
-    format!(
-        "SELECT {FINDING_COLUMNS}, f.trail FROM {LATEST_FINDINGS} WHERE f.status = 'open' AND {condition}"
-    )
+    format!("SELECT {FINDING_COLUMNS}, f.trail FROM {LATEST_FINDINGS} WHERE f.status = 'open' AND {condition}")
 }
 
 pub(super) fn tracked(row: &AnyRow) -> anyhow::Result<Tracked> {

@@ -42,7 +42,12 @@ async fn once(lease: &Lease, claim: &Claim, show_errors: bool) -> Option<Planned
         Err(error) => {
             tracing::warn!(workspace = run.workspace, "cannot read the history: {error:#}");
             let next_step = "See planwatch's log, and run `planwatch db check`.";
-            Err(Stop::Failed(Box::new(Failure::new(Category::Network, Step::Source, "the database did not answer", next_step))))
+            Err(Stop::Failed(Box::new(Failure::new(
+                Category::Network,
+                Step::Source,
+                "the database did not answer",
+                next_step,
+            ))))
         }
     };
     match planned {

@@ -95,7 +95,12 @@ pub async fn claim_due(lease: &Lease) -> anyhow::Result<Option<Claim>> {
     claim.await.inspect_err(|_| drop(home::ran_out_of_space(&app.config().data_dir)))
 }
 
-async fn claim(lease: &Lease, mut tx: Tx, workspace: Arc<Workspace>, trigger: Trigger) -> anyhow::Result<Option<Claim>> {
+async fn claim(
+    lease: &Lease,
+    mut tx: Tx,
+    workspace: Arc<Workspace>,
+    trigger: Trigger,
+) -> anyhow::Result<Option<Claim>> {
     let (cancel, now) = (lease.term(), Timestamp::now());
     let next = roster::next_run(&lease.app.config(), &workspace, now);
     let run = tx.claim(&lease.holder, &workspace.name, trigger, next, now).await?;
@@ -152,5 +157,10 @@ fn failed(run: Run, failure: Failure) -> Finished {
 }
 
 fn disk_full() -> Failure {
-    Failure::new(Category::DiskFull, Step::Show, "the disk of data_dir is full", "Free some space; the next run recovers by itself.")
+    Failure::new(
+        Category::DiskFull,
+        Step::Show,
+        "the disk of data_dir is full",
+        "Free some space; the next run recovers by itself.",
+    )
 }

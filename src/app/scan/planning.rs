@@ -27,7 +27,13 @@ pub(super) struct Planned {
 }
 
 /// Fills in `run` as it goes, so that a failure still tells its commit, versions and timings.
-pub(super) async fn plan(app: &App, claim: &Claim, past: &Past, run: &mut Run, show_errors: bool) -> Result<Planned, Stop> {
+pub(super) async fn plan(
+    app: &App,
+    claim: &Claim,
+    past: &Past,
+    run: &mut Run,
+    show_errors: bool,
+) -> Result<Planned, Stop> {
     let workspace = &claim.workspace;
     app.set_step(&workspace.name, Some(Step::Source));
     let checkout = claim.cancel.run_until_cancelled(app.sources.checkout(workspace)).await;
