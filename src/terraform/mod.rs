@@ -1,23 +1,47 @@
 //! Runs Terraform, OpenTofu and Terragrunt without letting them change anything.
 
+mod diagnose;
+mod engine;
+mod environment;
+mod init;
+mod inputs;
+mod lock_file;
+mod module;
+mod output;
+mod plan;
+mod process;
+mod providers;
+mod reaper;
 pub mod relay;
+mod scratch;
+mod session;
 
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::Context;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Workspace;
 use crate::domain::failure::Failure;
-use crate::domain::run::{Engine, Timings, Toolchain};
+pub use engine::find_engine;
+pub use plan::SavedPlan;
+use providers::ProviderStore;
+pub use reaper::act_as_init;
+pub use session::Session;
 
 /// Why a step gave no result.
 #[derive(Debug)]
 pub enum Stop {
     Failed(Box<Failure>),
     Interrupted,
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(Box::new(failure))
+    }
 }
 
 pub struct Job {
@@ -33,76 +57,69 @@ pub struct Job {
     pub show_errors: bool,
 }
 
-/// The program that a workspace runs, or an error that names the key to fix.
-pub fn find_engine(_workspace: &Workspace) -> anyhow::Result<(Engine, PathBuf)> {
-    unimplemented!()
+pub struct Runner {
+    data_dir: PathBuf,
 }
 
-pub struct Runner {}
-
 impl Runner {
-    pub fn new(_data_dir: &Path) -> Self {
-        Self {}
+    pub fn new(data_dir: &Path) -> Self {
+        Self { data_dir: std::path::absolute(data_dir).unwrap_or_else(|_| data_dir.to_owned()) }
     }
 
     /// Ends the processes and removes the files of runs whose planwatch died.
     pub async fn clean_up(&self) -> anyhow::Result<()> {
-        unimplemented!()
+        let data_dir = self.data_dir.clone();
+        blocking(move || scratch::remove_abandoned(&data_dir))
+            .await
+            .with_context(|| format!("cannot clean up after earlier runs in {}", self.data_dir.display()))
     }
 
     /// Removes what only workspaces outside `keep` used, providers included.
-    pub async fn prune(&self, _keep: &BTreeSet<String>) -> anyhow::Result<()> {
-        unimplemented!()
+    pub async fn prune(&self, keep: &BTreeSet<String>) -> anyhow::Result<()> {
+        let (store, keep) = (ProviderStore::new(&self.data_dir), keep.clone());
+        blocking(move || store.prune(&keep))
+            .await
+            .with_context(|| format!("cannot remove unused providers from {}", self.data_dir.display()))
     }
 
     /// Runs `init` if it is needed. Dropping the session removes its plan files.
-    pub async fn prepare(&self, _job: Job) -> Result<Session, Stop> {
-        unimplemented!()
+    pub async fn prepare(&self, job: Job) -> Result<Session, Stop> {
+        let data_dir = self.data_dir.clone();
+        let mut session = blocking(move || Session::open(data_dir, job)).await?;
+        session.init_if_needed().await?;
+        Ok(session)
     }
 }
 
-pub struct Session {}
-
-/// A saved plan, which holds secrets and is removed when dropped.
-pub struct SavedPlan {
-    /// Why the plan is partial, when the engine reported an error but still saved one.
-    pub failure: Option<Failure>,
-    /// Addresses, or `file:line` of their blocks, that `prevent_destroy` stopped.
-    pub blocked: Vec<String>,
-    /// The serial of the state that was planned against.
-    pub serial: Option<i64>,
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    joined(tokio::task::spawn_blocking(work)).await
 }
 
-impl Session {
-    pub fn toolchain(&self) -> &Toolchain {
-        unimplemented!()
+async fn joined<T>(task: tokio::task::JoinHandle<T>) -> T {
+    match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this future too.
+        Err(Err(_)) => std::future::pending().await,
     }
+}
 
-    /// Where the engine finds the root module: the copy, or Terragrunt's cache.
-    pub fn module_dir(&self) -> &Path {
-        unimplemented!()
+/// Removes a file, a link or a whole folder, if it is there.
+fn remove(path: &Path) -> std::io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path),
+        Ok(_) => std::fs::remove_file(path),
+        Err(_) => Ok(()),
     }
+}
 
-    /// Summed over every step so far.
-    pub fn timings(&self) -> Timings {
-        unimplemented!()
-    }
+/// What is in a folder, in order; nothing if it cannot be read.
+fn children(dir: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
 
-    pub async fn plan(&mut self) -> Result<SavedPlan, Stop> {
-        unimplemented!()
-    }
-
-    /// Streams `show -json` into `read`, on a blocking thread.
-    pub async fn show<T: Send + 'static>(
-        &mut self,
-        _plan: SavedPlan,
-        _read: impl FnOnce(Box<dyn Read + Send>) -> T + Send + 'static,
-    ) -> Result<T, Stop> {
-        unimplemented!()
-    }
-
-    /// The serial of the state now, to tell whether somebody applied during the plan.
-    pub async fn serial(&mut self) -> Result<Option<i64>, Stop> {
-        unimplemented!()
-    }
+fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }

@@ -1,0 +1,167 @@
+//! `plan`, and the commands that read its result and the state.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::diagnose::{Complaint, Remedy, own_files};
+use super::lock_file::LockFile;
+use super::output::{self, Transcript};
+use super::session::Ended;
+use super::{Session, Stop, inputs};
+use crate::domain::failure::{Category, Failure, Step};
+use crate::domain::nearest;
+
+const PLAN_FILE: &str = "tfplan";
+
+/// A saved plan, which holds secrets and is removed when dropped.
+pub struct SavedPlan {
+    /// Why the plan is partial, when the engine reported an error but still saved one.
+    pub failure: Option<Failure>,
+    /// Addresses, or `file:line` of their blocks, that `prevent_destroy` stopped.
+    pub blocked: Vec<String>,
+    /// The serial of the state that was planned against.
+    pub serial: Option<i64>,
+    /// Kept alive until the plan has been shown.
+    pub(super) relay: Option<Box<dyn Send + Sync>>,
+    env: Vec<(String, String)>,
+    /// A fresh one each time, since a failed plan leaves an older file in place.
+    dir: TempDir,
+}
+
+impl Session {
+    pub async fn plan(&mut self) -> Result<SavedPlan, Stop> {
+        self.plan_with(Vec::new()).await
+    }
+
+    /// `env` is added for `plan` and `show`. It may name providers, so with any, a plan that needs `init` fails.
+    pub(super) async fn plan_with(&mut self, env: Vec<(String, String)>) -> Result<SavedPlan, Stop> {
+        loop {
+            let dir = TempDir::new_in(self.scratch.dir()).map_err(own_files(Step::Plan))?;
+            let file = dir.path().join(PLAN_FILE);
+            let may_init = !self.initialised && env.is_empty();
+            let mut ended = match self.run_plan(&file, &env).await? {
+                Some(ended) => ended,
+                None if may_init => {
+                    self.init().await?;
+                    continue;
+                }
+                None => return Err(engine_changed().into()),
+            };
+            let blocked = std::mem::take(&mut ended.stdout.blocked);
+            let saved = file.metadata().is_ok_and(|it| it.len() > 0);
+            // A wrapper may have added -detailed-exitcode, or lost the exit code.
+            let succeeded = saved && matches!(ended.status.code(), Some(0 | 2)) && ended.stdout.errors.is_empty();
+            let complaint = (!succeeded).then(|| ended.complaint());
+            if may_init && complaint.as_ref().and_then(Complaint::remedy) == Some(Remedy::Init) {
+                self.init().await?;
+                continue;
+            }
+            let failure = complaint.map(|complaint| self.failure(Step::Plan, &complaint));
+            return match failure {
+                Some(failure) if !saved || failure.category == Category::DiskFull => Err(failure.into()),
+                failure => Ok(SavedPlan { failure, blocked, serial: planned_serial(&file), relay: None, env, dir }),
+            };
+        }
+    }
+
+    /// Gives nothing if the engine is not the one that ran `init`, as happens behind a version manager's shim.
+    async fn run_plan(&mut self, file: &Path, env: &[(String, String)]) -> Result<Option<Ended<Transcript>>, Stop> {
+        self.check_workspace_exists().await?;
+        let mut command = self.engine_in_workspace(&["plan", "-json", "-input=false", "-lock=false", "-refresh=true"]);
+        command.args(self.variable_arguments(Step::Plan)?).args(inputs::flags("-out=", [file])).envs(env.to_vec());
+        let ended = if self.program.is_terragrunt() {
+            // Terragrunt runs init unasked, in a new dependency for one.
+            let _held = self.hold_providers(Step::Plan).await?;
+            self.give_cache(&mut command, Some(&mut LockFile::default())).map_err(own_files(Step::Plan))?;
+            let ended = self.step(Step::Plan, command, Transcript::read).await?;
+            self.adopt_providers(Step::Plan, LockFile::default()).await?;
+            ended
+        } else {
+            self.step(Step::Plan, command, Transcript::read).await?
+        };
+        if ended.stderr.mocked {
+            return Err(mock_outputs(Step::Plan).into());
+        }
+        let (known, seen) = (&self.record.toolchain.version, &ended.stdout.version);
+        if !self.initialised && known.is_some() && seen.is_some() && known != seen {
+            return Ok(None);
+        }
+        if self.program.is_terragrunt() {
+            self.record.toolchain.version = seen.clone().or(known.clone());
+            self.save_record(Step::Plan)?;
+        }
+        Ok(Some(ended))
+    }
+
+    async fn check_workspace_exists(&mut self) -> Result<(), Stop> {
+        let Some(name) = self.named_workspace().map(str::to_owned) else { return Ok(()) };
+        let mut command = self.engine(&["workspace", "list", "-no-color"]);
+        command.args(self.early_variables(Step::Plan)?);
+        let listed = self.succeed(Step::Plan, command, Transcript::read).await?.stdout.text();
+        let names = || listed.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  ")));
+        if names().any(|it| it.trim_end() == name) {
+            return Ok(());
+        }
+        let key = format!("workspaces.{}.workspace", self.job.workspace.name);
+        let next_step = match nearest(&name, names()) {
+            Some(near) => format!("Correct {key}; the nearest name is {near:?}."),
+            None => format!("Set {key} to a name that `workspace list` shows."),
+        };
+        Err(Failure::new(Category::Backend, Step::Plan, format!("The backend has no workspace {name:?}"), next_step)
+            .into())
+    }
+
+    /// Streams `show -json` into `read`, on a blocking thread.
+    pub async fn show<T: Send + 'static>(
+        &mut self,
+        plan: SavedPlan,
+        read: impl FnOnce(Box<dyn Read + Send>) -> T + Send + 'static,
+    ) -> Result<T, Stop> {
+        let mut command = self.engine_in_workspace(&["show", "-json", "-no-color"]);
+        if self.record.is_tofu {
+            command.args(self.early_variables(Step::Show)?);
+        }
+        command.arg(plan.dir.path().join(PLAN_FILE)).envs(plan.env.clone());
+        let shown = self.succeed(Step::Show, command, |pipe| read(Box::new(pipe))).await;
+        drop(plan.relay);
+        match (shown, plan.failure) {
+            (Ok(ended), _) => Ok(ended.stdout),
+            // Whatever broke the plan is the better explanation.
+            (Err(Stop::Failed(_)), Some(failure)) => Err(failure.into()),
+            (Err(stop), _) => Err(stop),
+        }
+    }
+
+    /// The serial of the state now, to tell whether somebody applied during the plan.
+    pub async fn serial(&mut self) -> Result<Option<i64>, Stop> {
+        let mut command = self.engine_in_workspace(&["state", "pull", "-no-color"]);
+        command.args(self.early_variables(Step::Plan)?);
+        Ok(self.succeed(Step::Plan, command, output::serial).await?.stdout)
+    }
+}
+
+/// Nothing for a plan that OpenTofu encrypted.
+fn planned_serial(plan: &Path) -> Option<i64> {
+    output::serial(zip::ZipArchive::new(File::open(plan).ok()?).ok()?.by_name("tfstate").ok()?)
+}
+
+fn mock_outputs(step: Step) -> Failure {
+    Failure::new(
+        Category::MockOutputs,
+        step,
+        "Terragrunt used a dependency's mock_outputs, so the plan would be about made-up values",
+        "Apply the dependency, or check that its state can be read from here.",
+    )
+}
+
+fn engine_changed() -> Failure {
+    Failure::new(
+        Category::VersionMismatch,
+        Step::Plan,
+        "The engine's version changed after init",
+        "Run the scan again.",
+    )
+}
