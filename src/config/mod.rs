@@ -75,7 +75,8 @@ impl Config {
         let own: BTreeSet<&str> = workspace.secrets().filter_map(Secret::variable).chain(SHARED_VARIABLES).collect();
         let others = self.workspaces_and_templates().flat_map(Workspace::secrets).filter_map(Secret::variable);
         let tokens = self.workspaces_and_templates().filter_map(|one| one.git()?.remote.token.as_ref());
-        let ours = self.database_url.iter().chain(&self.digest_key).chain(self.http.secrets()).chain(tokens);
+        let ours = self.database_url.iter().chain(&self.digest_key).chain(tokens);
+        let ours = ours.chain(self.alerts.secrets()).chain(self.http.secrets());
         let overrides = set.iter().map(String::as_str).filter(|name| name.starts_with(overrides::PREFIX));
         let hidden = others.chain(ours.filter_map(Secret::variable)).chain(overrides);
         let hidden: BTreeSet<&str> = hidden.filter(|name| !own.contains(name)).collect();

@@ -11,12 +11,14 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::alerts::{RawAlerts, RawChannel, RawIgnore, RawRoute};
 use super::http::RawHttp;
 use super::raw_workspace::{Inherited, RawWorkspace};
 use super::reports::{self, RawReports};
 use super::values::{Length, resolve};
-use super::{Config, Secret, alerts};
+use super::{Config, Secret};
 use crate::analyze::catalogue::Catalogue;
+use crate::domain::alert::ChannelKind;
 use crate::domain::nearest;
 
 const MAX_RETENTION_DAYS: u32 = 36_500;
@@ -65,6 +67,13 @@ pub(super) struct RawConfig {
     workspaces: BTreeMap<String, RawWorkspace>,
     /// Folders or repositories whose root modules are all watched.
     discover: Vec<RawWorkspace>,
+    /// Where alerts and reports go, by name.
+    channels: BTreeMap<String, RawChannel>,
+    /// Which findings go to which channels. Default: every default alert to every channel.
+    routes: Vec<RawRoute>,
+    /// Findings that stay silent.
+    ignore: Vec<RawIgnore>,
+    alerts: RawAlerts,
     /// Scheduled reports, by name.
     reports: RawReports,
     http: RawHttp,
@@ -104,11 +113,15 @@ impl RawConfig {
             retention_days <= MAX_RETENTION_DAYS,
             "retention_days is over a century; give {MAX_RETENTION_DAYS} or less"
         );
+        let timezone = self.timezone.as_deref().map_or(Ok(TimeZone::UTC), time_zone).context("timezone")?;
+        let alerts = self.alerts.validate(self.channels, self.routes, self.ignore, &timezone, base)?;
+        let takes_reports =
+            alerts.channels.iter().map(|(name, to)| (name.clone(), to.kind() != ChannelKind::Pagerduty));
         Ok(Config {
             workspaces: workspaces.collect::<anyhow::Result<_>>()?,
             discover: discover.collect::<anyhow::Result<_>>()?,
             data_dir: resolve(base, self.data_dir.as_deref().unwrap_or(Path::new("data"))),
-            timezone: self.timezone.as_deref().map_or(Ok(TimeZone::UTC), time_zone).context("timezone")?,
+            timezone,
             concurrency: self.concurrency.map(|limit| limit.get().into()),
             groups,
             database_url: Secret::choose(
@@ -126,8 +139,8 @@ impl RawConfig {
             retry_delay: Length::or(self.retry_delay, Duration::from_secs(20)),
             catalogue: Catalogue::with_overrides(self.analyze.holds_data),
             copy_rate: self.analyze.copy_rate.map(NonZeroU32::get),
-            alerts: alerts::Alerts::default(),
-            reports: reports::validate(self.reports, &BTreeMap::new())?,
+            reports: reports::validate(self.reports, &takes_reports.collect())?,
+            alerts,
             http: self.http.validate(base)?,
             path,
         })

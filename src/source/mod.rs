@@ -1,17 +1,52 @@
 //! Where a workspace's code comes from: folders, git checkouts and discovery.
+//!
+//! Below `data_dir/sources`, `repos/` holds a mirror of each repository and `trees/` its checked-out commits;
+//! `copies/` holds each workspace's private copy during a run, and `spares/` the same trees between runs.
 
+mod copy;
+mod disk;
+mod git;
+mod literals;
 pub mod modules;
+mod original;
+mod reach;
+mod sync;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use crate::config::Workspace;
-use crate::domain::failure::Failure;
+use futures_util::{StreamExt, stream};
+
+use crate::config::{Source, Workspace};
+use crate::domain::failure::{Category, Failure, Step};
 use crate::domain::tracked::Commits;
+use copy::PrivateCopy;
+use disk::blocking;
+use git::Mirrors;
+use original::Original;
 
-pub struct Sources {}
+const FETCHES_AT_ONCE: usize = 8;
 
-/// A workspace's private copy, in step with its source. Dropping it removes any copied state.
+type Outcome<T> = Result<T, Box<Failure>>;
+
+fn failure(cause: impl Into<String>, next_step: impl Into<String>) -> Box<Failure> {
+    Box::new(Failure::new(Category::Source, Step::Source, cause, next_step))
+}
+
+/// Finds what a run would find wrong with a folder source. A repository is known only once fetched.
+pub fn inspect_folder(workspace: &Workspace) -> Outcome<()> {
+    match &workspace.source {
+        Some(Source::Folder(folder)) => Original::of_folder(folder)?.verify(workspace),
+        Some(Source::Git(_)) | None => Ok(()),
+    }
+}
+
+pub struct Sources {
+    data_dir: PathBuf,
+    mirrors: Mirrors,
+}
+
+/// A workspace's private copy, in step with its source. Dropping it removes the copy and any copied state.
 pub struct Checkout {
     /// The root module in the user's folder or our checkout.
     pub original: PathBuf,
@@ -22,29 +57,93 @@ pub struct Checkout {
     pub commit: Option<String>,
     /// Changes when the module's code or the local modules that it calls do; state does not count.
     pub code_version: String,
+    private: PrivateCopy,
+}
+
+impl Checkout {
+    /// Whether somebody has written a local state of this module since it was copied.
+    pub fn state_moved(&self) -> bool {
+        self.private.state_moved()
+    }
 }
 
 impl Sources {
-    pub fn new(_data_dir: &Path) -> Self {
-        Self {}
+    pub fn new(data_dir: &Path) -> Self {
+        Self { data_dir: data_dir.to_owned(), mirrors: Mirrors::new(disk::home(data_dir)) }
     }
 
-    pub async fn checkout(&self, _workspace: &Workspace) -> Result<Checkout, Box<Failure>> {
-        unimplemented!()
+    /// Fetches each of these workspaces' repositories once, and gives the failures by URL.
+    pub async fn fetch<'a>(&self, workspaces: impl Iterator<Item = &'a Workspace>) -> BTreeMap<String, Failure> {
+        let due = self.mirrors.expect(workspaces);
+        let fetches = due.into_iter().map(|(remote, timeout)| async move {
+            let failure = self.mirrors.fetch(&remote, timeout).await.err()?;
+            Some((remote.url, *failure))
+        });
+        let fetches: Vec<_> = fetches.collect();
+        stream::iter(fetches).buffer_unordered(FETCHES_AT_ONCE).filter_map(std::future::ready).collect().await
+    }
+
+    async fn original(&self, workspace: &Workspace) -> Outcome<Original> {
+        match &workspace.source {
+            Some(Source::Folder(folder)) => Original::of_folder(folder),
+            Some(Source::Git(git)) => Original::of_tree(git, self.mirrors.tree(git, workspace.timeouts.init).await?),
+            None => Err(failure("it has no path to plan", "Give it a path, or send its plans with `planwatch ingest`")),
+        }
+    }
+
+    /// Finds what a run would find wrong with the source, without making a copy.
+    pub async fn inspect(&self, workspace: &Workspace) -> Outcome<()> {
+        self.original(workspace).await?.verify(workspace)
+    }
+
+    pub async fn checkout(&self, workspace: &Workspace) -> Outcome<Checkout> {
+        let original = self.original(workspace).await?;
+        original.verify(workspace)?;
+        let head = original.head().await;
+        let (data_dir, workspace) = (self.data_dir.clone(), workspace.clone());
+        blocking(move || copy::make(&data_dir, &workspace, original, head)).await
     }
 
     /// The commits after `from` up to `to`, when the repository still has them.
-    pub async fn commits(&self, _workspace: &Workspace, _from: &str, _to: &str) -> Option<Commits> {
-        unimplemented!()
+    pub async fn commits(&self, workspace: &Workspace, from: &str, to: &str) -> Option<Commits> {
+        let original = self.original(workspace).await.ok()?;
+        git::commits(original.repository.as_ref()?, from, to, &original.paths_in_repository(workspace)).await
+    }
+
+    /// Those of the git workspaces whose files have changed since the commit given with each.
+    pub async fn touched(&self, planned: Vec<(&Workspace, &str)>) -> Vec<String> {
+        let mut changes = HashMap::new();
+        let mut touched = Vec::new();
+        for (workspace, from) in planned {
+            let Some(git) = workspace.git() else { continue };
+            let Some(to) = self.mirrors.fetched_commit(git).await.filter(|to| to != from) else { continue };
+            let range = (from, to);
+            if !changes.contains_key(&range) {
+                changes.insert(range.clone(), git::changed(&self.mirrors.path(&git.remote), from, &range.1).await);
+            }
+            // When the change or the module cannot be read, a run says what is wrong.
+            let is_touched = match (&changes[&range], self.original(workspace).await) {
+                (Some(files), Ok(original)) => {
+                    let ours = original.paths_in_repository(workspace);
+                    files.iter().any(|file| ours.iter().any(|path| file.starts_with(path) || path.starts_with(file)))
+                }
+                (_, Err(_)) if workspace.discovered => false,
+                _ => true,
+            };
+            touched.extend(is_touched.then(|| workspace.name.clone()));
+        }
+        touched
     }
 
     /// Removes state copied by runs whose planwatch died.
     pub async fn clean_up(&self) -> anyhow::Result<()> {
-        unimplemented!()
+        let home = disk::home(&self.data_dir);
+        Ok(blocking(move || copy::remove_abandoned(&home)).await?)
     }
 
     /// Removes the copies of workspaces outside `keep`, and repositories that none uses.
-    pub async fn prune(&self, _keep: &BTreeSet<String>) -> anyhow::Result<()> {
-        unimplemented!()
+    pub async fn prune(&self, keep: &BTreeSet<String>) -> anyhow::Result<()> {
+        let (home, keep, expected) = (disk::home(&self.data_dir), keep.clone(), self.mirrors.folders_in_use());
+        Ok(blocking(move || copy::prune(&home, &keep, expected)).await?)
     }
 }

@@ -1,0 +1,107 @@
+//! Folders and locks below `data_dir/sources`, which several planwatch processes share.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::hash::{Hash, Hasher};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::failure;
+use crate::domain::failure::{Category, Failure};
+
+pub const COPIES: &str = "copies";
+pub const SPARES: &str = "spares";
+pub const REPOS: &str = "repos";
+pub const TREES: &str = "trees";
+pub const LOCK: &str = "lock";
+
+pub fn home(data_dir: &Path) -> PathBuf {
+    data_dir.join("sources")
+}
+
+/// A folder name that stands for `identity`.
+pub fn key(identity: impl Hash) -> String {
+    let mut hasher = Xxh3::new();
+    identity.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+pub fn create_private(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    File::options().create(true).append(true).open(path)
+}
+
+/// Creates `dir` and waits to have it alone. The system frees the lock when its holder dies.
+pub fn lock(dir: &Path) -> io::Result<File> {
+    create_private(dir)?;
+    let file = open_lock(&dir.join(LOCK))?;
+    file.lock()?;
+    Ok(file)
+}
+
+/// `None` while somebody holds it.
+pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
+    let file = open_lock(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Takes a missing file as no error.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Removes whatever is at `path`, following no link.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match if_present(path.symlink_metadata())? {
+        Some(found) if found.is_dir() => if_present(fs::remove_dir_all(path)).map(drop),
+        Some(_) => if_present(fs::remove_file(path)).map(drop),
+        None => Ok(()),
+    }
+}
+
+/// The entries of `dir` in order; none if it cannot be read.
+pub fn children(dir: &Path) -> Vec<PathBuf> {
+    let mut children: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    children.sort();
+    children
+}
+
+pub fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+pub fn disk_full() -> Box<Failure> {
+    let next_step = "Free some space, or leave large folders out of the copy with exclude";
+    Box::new(Failure { category: Category::DiskFull, ..*failure("the disk that holds data_dir is full", next_step) })
+}
+
+pub fn io_failure(error: io::Error) -> Box<Failure> {
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => disk_full(),
+        _ => failure(
+            format!("the source could not be copied: {error}"),
+            "Let planwatch read the source and write data_dir, or leave the path out with exclude",
+        ),
+    }
+}
