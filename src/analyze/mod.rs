@@ -1,14 +1,21 @@
 //! Turns plan JSON into findings. No attribute value leaves this module.
 
 pub mod catalogue;
+mod error;
 pub mod gate;
+mod json;
+mod judge;
 pub mod lifecycle;
+mod path;
+mod read;
+mod values;
 
 use std::io::Read;
 
 use crate::domain::analysis::{Analysis, Recall};
-use crate::domain::digest::DigestKey;
+use crate::domain::digest::{Digest, DigestKey};
 use catalogue::Catalogue;
+pub use error::PlanError;
 use lifecycle::Lifecycle;
 
 pub const DEFAULT_COPY_RATE: u32 = 100;
@@ -37,13 +44,13 @@ pub struct Tracking {
     pub recall: Recall,
 }
 
-/// Why the input is not a plan. It quotes none of it.
-#[derive(Debug, thiserror::Error)]
-pub enum PlanError {
-    #[error("the plan could not be read: {0}")]
-    Io(#[from] std::io::Error),
+impl Tracking {
+    fn digest(&self, hash: u64) -> Digest {
+        self.key.digest(&hash.to_le_bytes())
+    }
 }
 
-pub fn analyze(_plan: impl Read + Send, _options: &Options) -> Result<Analysis, PlanError> {
-    unimplemented!()
+/// Reads one plan document to its end. Any input gives an analysis or an error, never a panic.
+pub fn analyze(plan: impl Read + Send, options: &Options) -> Result<Analysis, PlanError> {
+    read::read(plan, options).map(judge::judge)
 }
