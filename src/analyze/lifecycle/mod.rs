@@ -1,23 +1,36 @@
 //! Lifecycle settings, read from the source because the plan holds none.
 
-use serde_json::Value;
+mod audit;
+mod hcl;
+mod json;
+mod module;
+mod rollout;
+mod steps;
 
-use super::catalogue::Catalogue;
-use crate::domain::finding::Finding;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+pub use module::{Module, configuration_files};
+use steps::steps;
 
 #[derive(Clone, Debug, Default)]
-pub struct Lifecycle {}
+pub struct Lifecycle {
+    pub root: Arc<Module>,
+    /// The files that would not parse and the modules that were not found.
+    pub unread: Vec<String>,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Declared<'a> {
-    /// Its module was not found, or one of its files would not parse.
+    /// Its module was not found, or has a file that would not parse.
     Unknown,
     /// The source was read, and has no such block.
     Absent,
     Block(&'a Block),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Block {
     /// Relative to the root module.
     pub file: String,
@@ -25,14 +38,42 @@ pub struct Block {
     /// `None` for an expression that only the engine can work out.
     pub prevent_destroy: Option<bool>,
     pub create_before_destroy: Option<bool>,
-    /// References, without any value that they index by.
+    /// References, as they are written.
     pub replace_triggered_by: Vec<String>,
+    ignore_changes: IgnoreChanges,
+    /// The arguments, with null for all that is not constant. They are compared, and never shown.
+    constants: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct IgnoreChanges {
+    /// As they are written; [`IgnoreChanges::ALL`] stands alone.
+    paths: Vec<String>,
+    has_comment: bool,
+}
+
+impl IgnoreChanges {
+    const ALL: &str = "all";
+
+    fn is_all(&self) -> bool {
+        self.paths == [Self::ALL]
+    }
 }
 
 impl Block {
     /// Whether `ignore_changes` covers `path`, as a finding spells it.
-    pub fn ignores(&self, _path: &str) -> bool {
-        false
+    pub fn ignores(&self, path: &str) -> bool {
+        // The providers that have these work them out from `tags` and `labels`.
+        let alias = |name| match name {
+            "tags_all" => "tags",
+            "effective_labels" => "labels",
+            _ => name,
+        };
+        let covers = |ignored: &String| {
+            let mut below = steps(path).map(|step| step.text);
+            steps(ignored).all(|step| below.next().is_some_and(|name| [name, alias(name)].contains(&step.text)))
+        };
+        self.ignore_changes.is_all() || self.ignore_changes.paths.iter().any(covers)
     }
 }
 
@@ -55,17 +96,19 @@ impl<'a> Declared<'a> {
 }
 
 impl Lifecycle {
-    pub fn of(&self, _address: &str) -> Declared<'_> {
+    /// The block behind a managed resource's address, which may have modules and instance keys.
+    pub fn of(&self, address: &str) -> Declared<'_> {
+        let mut names = steps(address).filter(|step| !step.is_key).map(|step| step.text);
+        let mut module = &*self.root;
+        while let (Some(kind), Some(name)) = (names.next(), names.next()) {
+            let missing = if module.is_whole { Declared::Absent } else { Declared::Unknown };
+            match (kind, module.calls.get(name)) {
+                ("data" | "ephemeral", _) => break,
+                ("module", Some(call)) => module = &call.module,
+                ("module", None) => return missing,
+                _ => return module.resources.get(kind).and_then(|all| all.get(name)).map_or(missing, Declared::Block),
+            }
+        }
         Declared::Unknown
-    }
-
-    pub fn audit(
-        &self,
-        _catalogue: &Catalogue,
-        _address: &str,
-        _resource_type: &str,
-        _after: impl FnOnce() -> Value,
-    ) -> Option<Finding> {
-        None
     }
 }

@@ -1,1 +1,0 @@
-//! One plan's findings for a terminal or a pull request.
