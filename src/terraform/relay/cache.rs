@@ -1,9 +1,6 @@
 //! Whole schemas on disk, one file for each provider binary, shared by all workspaces.
 
 use std::fs::File;
-use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -14,6 +11,8 @@ use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 use super::process::Protocol;
 use super::schema::Schemas;
 use super::wire::{field, put_field};
+use crate::terraform::children;
+use crate::terraform::providers::{stamp, write_whole};
 
 const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -32,9 +31,8 @@ impl Entry {
     /// A binary is known by its place, size and age, since hashing it is the cost that the relay exists to avoid.
     pub fn of(binary: &Path, dir: &Path) -> anyhow::Result<Self> {
         let binary = binary.canonicalize()?;
-        let file = binary.metadata()?;
-        let stamp = format!(" {} {} {}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec());
-        Ok(Self { dir: dir.to_owned(), key: xxh3_128(&[binary.as_os_str().as_bytes(), stamp.as_bytes()].concat()) })
+        let key = xxh3_128(format!("{} {}", binary.display(), stamp(&binary)).as_bytes());
+        Ok(Self { dir: dir.to_owned(), key })
     }
 
     fn path(&self) -> PathBuf {
@@ -69,15 +67,12 @@ impl Entry {
             put_field(&mut message, IDENTITIES, identities);
         }
         std::fs::create_dir_all(&self.dir)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-        file.write_all(&self.checksum(&message))?;
-        file.write_all(&message)?;
-        file.persist(self.path())?;
-        for other in self.dir.read_dir()?.flatten() {
+        write_whole(&self.path(), &[&self.checksum(&message)[..], &message].concat())?;
+        for other in children(&self.dir) {
             let unused = other.metadata().ok().and_then(|file| file.modified().ok()?.elapsed().ok());
             if unused > Some(KEPT_UNUSED) {
                 // Another planwatch may be pruning too.
-                let _ = std::fs::remove_file(other.path());
+                let _ = std::fs::remove_file(other);
             }
         }
         Ok(())

@@ -23,8 +23,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::net::UnixListener;
 use tokio::sync::Mutex;
-use tokio::task::{JoinSet, spawn_blocking};
+use tokio::task::JoinSet;
 
+use super::blocking;
 use cache::Entry;
 use process::{Group, Launcher, Surroundings};
 use schema::Schemas;
@@ -107,16 +108,16 @@ async fn schemas_of(launcher: &Launcher, entry: Entry) -> anyhow::Result<Schemas
 
     let read = || {
         let entry = entry.clone();
-        spawn_blocking(move || entry.read())
+        blocking(move || entry.read())
     };
-    if let Ok(schemas) = read().await? {
+    if let Ok(schemas) = read().await {
         return Ok(schemas);
     }
     let _turn = ASKING.lock().await;
-    if let Ok(schemas) = read().await? {
+    if let Ok(schemas) = read().await {
         return Ok(schemas);
     }
     let process = launcher.start(&Surroundings::bare(&launcher.sockets)).await?;
     let schemas = tokio::time::timeout(process::START_TIMEOUT, Schemas::ask(&process)).await??;
-    spawn_blocking(move || entry.write(&schemas).map(|()| schemas)).await?
+    blocking(move || entry.write(&schemas).map(|()| schemas)).await
 }

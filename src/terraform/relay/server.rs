@@ -20,6 +20,7 @@ use tokio::task::JoinSet;
 use super::process::{Launcher, Process, Surroundings};
 use super::schema::{GET_IDENTITIES, Trimmed};
 use super::wire::{Call, Reply, Status, empty_call};
+use crate::terraform::blocking;
 
 pub(super) struct Server {
     pub address: String,
@@ -70,7 +71,7 @@ impl Client {
     async fn start_process(&self) -> anyhow::Result<Process> {
         let Server { launcher, answers, .. } = &*self.server;
         let pid = self.pid.context("the engine's process id is unknown")?.cast_unsigned();
-        let surroundings = tokio::task::spawn_blocking(move || Surroundings::of_process(pid)).await??;
+        let surroundings = blocking(move || Surroundings::of_process(pid)).await?;
         let process = launcher.start(&surroundings).await?;
         ensure!(process.protocol == answers.protocol, "the provider changed its protocol");
         if !answers.schema_optional {
