@@ -15,7 +15,7 @@ pub(super) async fn run(lease: Arc<Lease>, mut beats: watch::Receiver<()>, liste
     let mut running = JoinSet::new();
     while !lease.stop.is_cancelled() {
         match lease.stop.run_until_cancelled(fill(&lease, &mut running)).await {
-            Some(Ok(())) => drop(lease.app.pulse.send_replace(Instant::now())),
+            Some(Ok(())) => _ = lease.app.pulse.send_replace(Instant::now()),
             Some(Err(error)) => tracing::warn!("cannot start runs: {error:#}"),
             None => break,
         }

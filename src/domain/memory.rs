@@ -86,9 +86,9 @@ pub struct Trail {
 impl Past {
     pub fn recall(&self) -> Recall {
         let mut recall = Recall { siblings: self.memory.siblings.clone(), ..Recall::default() };
-        for Tracked { stored, trail } in self.open.iter().filter(|tracked| !tracked.trail.values.is_empty()) {
-            let paths = trail.values.iter().map(|value| value.path.clone());
-            recall.watched.entry(stored.finding.address.clone()).or_default().extend(paths);
+        let open = self.open.iter().map(|tracked| (&tracked.stored.finding.address, &tracked.trail.values));
+        for (address, values) in open.chain(&self.memory.put_back).filter(|(_, values)| !values.is_empty()) {
+            recall.watched.entry(address.clone()).or_default().extend(values.iter().map(|value| value.path.clone()));
         }
         recall
     }

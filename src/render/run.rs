@@ -34,7 +34,7 @@ pub fn summary(news: &RunNews, open: &[Finding]) -> String {
     let events: Vec<_> = news.events.iter().filter(|event| event.finding.finding.kind != Kind::Audit).collect();
     if !events.is_empty() {
         let rows = events.iter().take(EVENTS_SHOWN).map(|event| row(event, news.first_run));
-        table(&["NEWS", "SEVERITY", "ID", "FINDING"], rows).lines().for_each(|line| drop(writeln!(text, "  {line}")));
+        text.extend(table(&["NEWS", "SEVERITY", "ID", "FINDING"], rows).lines().map(|line| format!("  {line}\n")));
     }
     if events.len() > EVENTS_SHOWN {
         let _ = writeln!(text, "  and {} more: planwatch show {}", events.len() - EVENTS_SHOWN, run.id);

@@ -15,7 +15,7 @@ pub fn planwatch() -> PathBuf {
 
 pub fn path() -> String {
     let tools = checkout().join(".tools");
-    format!("{0}/env/bin:{0}/py/bin:{1}", tools.display(), std::env::var("PATH").unwrap_or_default())
+    format!("{0}/bin:{0}/env/bin:{0}/py/bin:{1}", tools.display(), std::env::var("PATH").unwrap_or_default())
 }
 
 #[track_caller]

@@ -92,7 +92,7 @@ pub async fn claim_due(lease: &Lease) -> anyhow::Result<Option<Claim>> {
         }
         tx.commit().await.map(|()| None)
     };
-    claim.await.inspect_err(|_| drop(home::ran_out_of_space(&app.config().data_dir)))
+    claim.await.inspect_err(|_| _ = home::ran_out_of_space(&app.config().data_dir))
 }
 
 async fn claim(

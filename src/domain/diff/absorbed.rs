@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::present::Present;
 use super::{Entry, Identity};
-use crate::domain::finding::{Drift, Kind, NextApply, Note, PathEvidence};
+use crate::domain::finding::{Drift, Kind, NextApply, Note, PathEvidence, Severity};
 use crate::domain::memory::{Memory, Tracked};
 
 /// Corrects the drift among `entries`, and gives the listed drift that only puts a value back.
@@ -33,14 +33,16 @@ pub(super) fn hold(
     for (identity @ (kind, address, _), tracked) in open {
         if *kind == Kind::Drift && (present.is_complete() || entries.contains_key(identity)) {
             let held = still_wrong(tracked, address, entries.get(identity), present);
-            if !held.is_empty() {
-                add_held(
-                    entries.entry(identity.clone()).or_insert_with(|| unlisted(tracked, address, present)),
-                    held,
-                    tracked,
-                );
-            }
+            add_held(entries, address, held, tracked.stored.finding.severity, present);
         }
+    }
+    for (address, values) in &memory.put_back {
+        // Back at the value in the state, which is the wrong one, so Terraform lists nothing.
+        let is_back = |value: &&PathEvidence| {
+            present.watched(address, &value.path).is_some_and(|now| now.digest == value.old && !now.asked_for)
+        };
+        let flip = |value: &PathEvidence| Some(PathEvidence { old: value.new?, new: Some(value.old), ..value.clone() });
+        add_held(entries, address, values.iter().filter(is_back).filter_map(flip).collect(), Severity::High, present);
     }
     put_back
 }
@@ -50,7 +52,8 @@ fn drop_put_back(entry: &mut Entry, earlier: &[PathEvidence], known: &[PathEvide
     let mut undone = Vec::new();
     entry.trail.values.retain_mut(|value| {
         let original = earlier.iter().find(|one| one.protective && one.path == value.path).map(|one| one.old);
-        if known.contains(value) || original.is_some_and(|original| value.new == Some(original)) {
+        let original = original.or_else(|| known.iter().find(|one| one.path == value.path && one.old == value.old)?.new);
+        if original.is_some() && value.new == original {
             undone.push(value.clone());
             return false;
         }
@@ -78,26 +81,32 @@ fn still_wrong(tracked: &Tracked, address: &str, listed: Option<&Entry>, present
         .collect()
 }
 
-fn unlisted(tracked: &Tracked, address: &str, present: &Present) -> Entry {
-    let mut finding = tracked.stored.finding.clone();
-    finding.address = address.to_owned();
-    finding.next_apply = Some(if present.has(Kind::Update, address) { NextApply::Revert } else { NextApply::Keep });
-    finding.paths.clear();
-    finding.notes.clear();
-    let mut entry = present.entry(finding);
-    entry.trail.held = true;
-    entry
-}
-
-fn add_held(entry: &mut Entry, held: Vec<PathEvidence>, tracked: &Tracked) {
+fn add_held(
+    entries: &mut BTreeMap<Identity, Entry>,
+    address: &str,
+    held: Vec<PathEvidence>,
+    severity: Severity,
+    present: &Present,
+) {
+    let Some(object) = present.object(address).filter(|_| !held.is_empty()) else { return };
+    let entry = entries.entry((Kind::Drift, address.to_owned(), None)).or_insert_with(|| {
+        let mut entry = present.held(Kind::Drift, address, object);
+        entry.finding.drift = Some(Drift::Modified);
+        entry.finding.next_apply =
+            Some(if present.has(Kind::Update, address) { NextApply::Revert } else { NextApply::Keep });
+        entry
+    });
     let finding = &mut entry.finding;
-    finding.severity = finding.severity.max(tracked.stored.finding.severity);
+    finding.severity = finding.severity.max(severity);
     finding.paths.extend(held.iter().map(|value| value.path.clone()));
     finding.paths.sort();
-    finding.notes.push(Note::new(
-        "absorbed",
-        "An apply stored this change, so Terraform no longer lists it, but the code does not ask for it. \
-         Put it back, add it to the code, or acknowledge it.",
-    ));
+    finding.paths.dedup();
+    if !finding.has_note("absorbed") {
+        finding.notes.push(Note::new(
+            "absorbed",
+            "An apply stored this change, so Terraform no longer lists it, but the code does not ask for it. \
+             Put it back, add it to the code, or acknowledge it.",
+        ));
+    }
     entry.trail.values.extend(held);
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::present::Present;
 use super::{Entry, Identity};
 use crate::domain::analysis::Object;
-use crate::domain::finding::{Finding, Kind, Note, Severity};
+use crate::domain::finding::{Kind, Note};
 use crate::domain::memory::{Memory, Tracked};
 
 const PREVENT_DESTROY: &str = "prevent_destroy";
@@ -75,13 +75,8 @@ fn missing<'a>(
 }
 
 fn removed(address: &str, object: &Object, present: &Present) -> Entry {
-    let mut finding = Finding::new(Kind::GuardRemoved, Severity::High, address, &*object.resource_type);
-    finding.holds_data = object.holds_data;
-    finding.notes.push(Note::new(
-        "guard_gone",
-        "An earlier run saw this guard, and now nothing of it stops a destroy. Put it back, or acknowledge this.",
-    ));
-    let mut entry = present.entry(finding);
-    entry.trail.held = true;
+    let mut entry = present.held(Kind::GuardRemoved, address, object);
+    let text = "An earlier run saw this guard, and it no longer stops a destroy. Put it back, or acknowledge this.";
+    entry.finding.notes.push(Note::new("guard_gone", text));
     entry
 }

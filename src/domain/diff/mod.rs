@@ -101,6 +101,9 @@ fn follow_moves<'a>(open: &'a [Tracked], present: &Present, diff: &mut Diff<'a>)
 
 fn carry_on<'a>(tracked: &'a Tracked, mut entry: Entry, present: &Present, diff: &mut Diff<'a>) {
     let before = &tracked.stored.finding;
+    if entry.trail.held {
+        (entry.finding.file, entry.finding.line) = (before.file.clone(), before.line);
+    }
     let was_applied = before.deposed.is_none() && present.is_another_object(&entry.finding.address, &tracked.trail);
     if before.loses_data() && was_applied {
         // It is planned again, but the data store that the finding was about is gone.

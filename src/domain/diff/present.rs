@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{Entry, cause};
 use crate::domain::analysis::{Analysis, Object, WatchedValue};
 use crate::domain::digest::Digest;
-use crate::domain::finding::{Drift, Finding, Kind, PathEvidence};
+use crate::domain::finding::{Drift, Finding, Kind, PathEvidence, Severity};
 use crate::domain::memory::{Landmark, Memory, Remembered, Trail};
 use crate::domain::tracked::Upgrade;
 
@@ -71,6 +71,14 @@ impl<'a> Present<'a> {
             ..Trail::default()
         };
         Entry { finding, trail }
+    }
+
+    /// A finding that the plan itself does not show.
+    pub fn held(&self, kind: Kind, address: &str, object: &Object) -> Entry {
+        let finding = Finding::new(kind, Severity::High, address, &*object.resource_type);
+        let mut entry = self.entry(Finding { holds_data: object.holds_data, ..finding });
+        entry.trail.held = true;
+        entry
     }
 
     pub fn after_moves<'s>(&'s self, address: &'s str) -> &'s str {
