@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    planwatch::cli::main()
+    planwatch::terraform::act_as_init().unwrap_or_else(planwatch::cli::main)
 }

@@ -15,9 +15,13 @@ const RESERVE_BYTES: u64 = 2 << 20;
 
 pub(super) fn create(data_dir: &Path) -> anyhow::Result<()> {
     let make_private = || {
-        DirBuilder::new().recursive(true).mode(0o700).create(data_dir)?;
+        if !data_dir.exists() {
+            DirBuilder::new().recursive(true).mode(0o700).create(data_dir)?;
+            // It often sits in the user's repository, and holds the digest key and a token.
+            fs::write(data_dir.join(".gitignore"), "*\n")?;
+        }
         let folder = fs::metadata(data_dir)?;
-        // A volume's top belongs to root, and is not ours to change.
+        // A volume's top that belongs to root, or a shared folder such as /tmp, is not ours to change.
         if folder.mode() & 0o077 != 0
             && folder.uid() == rustix::process::geteuid().as_raw()
             && folder.mode() & 0o1000 == 0

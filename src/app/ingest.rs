@@ -49,7 +49,7 @@ pub async fn ingest(
         return Err(IngestError::BadInput(anyhow::anyhow!("the commit must be its id: 4 to 64 hexadecimal digits")));
     }
     let started = Timestamp::now();
-    let analyzer = app.analyzer_options(&app.store.past(name, started).await?)?;
+    let analyzer = app.analyzer_options(&app.store.past(name, started).await?, app.key()?);
     let analysis = tokio::task::spawn_blocking(move || read(&analyzer)).await.map_err(anyhow::Error::from)?;
     let analysis = analysis.map_err(IngestError::BadInput)?;
 

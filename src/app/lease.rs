@@ -13,12 +13,14 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{App, home};
+use crate::domain::digest::DigestKey;
 use crate::domain::run::RunId;
 use crate::store::Holder;
 
 pub struct Lease {
     pub app: Arc<App>,
     pub holder: Holder,
+    pub(super) key: DigestKey,
     /// Cancelled when the process is asked to stop.
     pub stop: CancellationToken,
     /// Every plan holds a share. A plan that ran out of memory takes it whole, to be tried alone.
@@ -39,10 +41,11 @@ pub struct Renewal {
 impl Lease {
     pub async fn take(app: Arc<App>, stop: CancellationToken) -> anyhow::Result<(Arc<Self>, Renewal)> {
         let config = app.config();
+        let key = app.key()?.clone();
         let holder = Holder {
             id: home::random_hex::<8>()?,
             home: home::generated_secret(&config.data_dir, "home-id")?.expose_secret().to_owned(),
-            key: app.key()?.fingerprint(),
+            key: key.fingerprint(),
         };
         fs::create_dir_all(config.data_dir.join("holders"))?;
         let alive = File::create(alive_file(&app, &holder))?;
@@ -51,6 +54,7 @@ impl Lease {
         let lease = Arc::new(Self {
             app,
             holder,
+            key,
             stop,
             machine: RwLock::new(()),
             term,

@@ -118,13 +118,13 @@ impl App {
     }
 
     /// For a plan that will be compared with `past`.
-    fn analyzer_options(&self, past: &Past) -> anyhow::Result<Options> {
+    fn analyzer_options(&self, past: &Past, key: &DigestKey) -> Options {
         let config = self.config();
-        Ok(Options {
+        Options {
             catalogue: config.catalogue.clone(),
             copy_rate: config.copy_rate,
-            tracking: Some(Tracking { key: self.key()?.clone(), recall: past.recall() }),
+            tracking: Some(Tracking { key: key.clone(), recall: past.recall() }),
             ..Options::default()
-        })
+        }
     }
 }

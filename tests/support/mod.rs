@@ -6,6 +6,7 @@ mod postgres;
 mod process;
 mod project;
 mod receiver;
+pub mod stand_in;
 pub mod tools;
 
 use std::net::TcpListener;

@@ -45,3 +45,17 @@ pub fn environment(home: &Path) -> BTreeMap<String, String> {
     }
     env
 }
+
+/// Variables that give a program the wall clock written in the file `clock`, such as `+2h` or `@2027-03-01 10:00:00`.
+pub fn fake_clock(clock: &Path) -> [(&'static str, String); 5] {
+    // The wrapper knows where its library is, but would stand between us and the program's signals.
+    let library =
+        super::run(std::process::Command::new(find("faketime")).args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]));
+    [
+        ("LD_PRELOAD", library.ok().stdout.trim().to_owned()),
+        ("FAKETIME_TIMESTAMP_FILE", clock.display().to_string()),
+        ("FAKETIME_CACHE_DURATION", "1".to_owned()),
+        ("FAKETIME_DONT_FAKE_MONOTONIC", "1".to_owned()),
+        ("NO_FAKE_STAT", "1".to_owned()),
+    ]
+}

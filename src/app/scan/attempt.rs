@@ -38,16 +38,11 @@ async fn share(lease: &Lease, alone: bool) -> impl Send {
 async fn once(lease: &Lease, claim: &Claim, show_errors: bool) -> Option<Planned> {
     let mut run = claim.run.clone();
     let planned = match lease.app.store.past(&run.workspace, Timestamp::now()).await {
-        Ok(past) => planning::plan(&lease.app, claim, &past, &mut run, show_errors).await,
+        Ok(past) => planning::plan(lease, claim, &past, &mut run, show_errors).await,
         Err(error) => {
             tracing::warn!(workspace = run.workspace, "cannot read the history: {error:#}");
             let next_step = "See planwatch's log, and run `planwatch db check`.";
-            Err(Stop::Failed(Box::new(Failure::new(
-                Category::Network,
-                Step::Source,
-                "the database did not answer",
-                next_step,
-            ))))
+            Err(Failure::new(Category::Network, Step::Source, "the database did not answer", next_step).into())
         }
     };
     match planned {

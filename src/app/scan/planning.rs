@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::Claim;
 use crate::analyze::{Options, analyze};
 use crate::app::App;
+use crate::app::lease::Lease;
 use crate::app::record::Finished;
 use crate::config::Workspace;
 use crate::domain::analysis::Analysis;
@@ -28,13 +29,13 @@ pub(super) struct Planned {
 
 /// Fills in `run` as it goes, so that a failure still tells its commit, versions and timings.
 pub(super) async fn plan(
-    app: &App,
+    lease: &Lease,
     claim: &Claim,
     past: &Past,
     run: &mut Run,
     show_errors: bool,
 ) -> Result<Planned, Stop> {
-    let workspace = &claim.workspace;
+    let (app, workspace) = (&*lease.app, &claim.workspace);
     app.set_step(&workspace.name, Some(Step::Source));
     let checkout = claim.cancel.run_until_cancelled(app.sources.checkout(workspace)).await;
     let checkout = checkout.ok_or(Stop::Interrupted)?.map_err(Stop::Failed)?;
@@ -52,28 +53,19 @@ pub(super) async fn plan(
     let session = app.runner.prepare(job).await?;
     run.toolchain = session.toolchain().clone();
 
-    let options = options(app, past, &checkout, &session).await.map_err(|error| {
-        tracing::error!(workspace = workspace.name, "{error:#}");
-        fail(Category::Other, "planwatch could not prepare its analysis", "See planwatch's log.")
-    })?;
-    let key = options.tracking.as_ref().map_or(Digest(0), |tracking| tracking.key.fingerprint());
+    let (copy, original) = &checkout.roots;
+    let options = Options {
+        copy_of: Some((copy.display().to_string(), original.display().to_string())),
+        skip_preamble: session.toolchain().engine == Some(Engine::Terragrunt),
+        ..app.analyzer_options(past, &lease.key)
+    };
+    let key = lease.holder.key;
     let mut planner = Planner { app, workspace, past, checkout: &checkout, session, options, key, run: run.clone() };
     let planned = planner.settle().await;
     run.timings = planner.session.timings();
     let mut planned = planned?;
     planned.finished.run.timings = run.timings;
     Ok(planned)
-}
-
-async fn options(app: &App, past: &Past, checkout: &Checkout, session: &Session) -> anyhow::Result<Options> {
-    let module = session.module_dir().to_owned();
-    let (copy, original) = &checkout.roots;
-    Ok(Options {
-        lifecycle: Some(tokio::task::spawn_blocking(move || modules::read_lifecycle(&module)).await?),
-        copy_of: Some((copy.display().to_string(), original.display().to_string())),
-        skip_preamble: session.toolchain().engine == Some(Engine::Terragrunt),
-        ..app.analyzer_options(past)?
-    })
 }
 
 struct Planner<'a> {
@@ -154,9 +146,13 @@ impl Planner<'_> {
 
     async fn read(&mut self, plan: SavedPlan, route: Route) -> Result<Finished, Stop> {
         self.app.set_step(&self.workspace.name, Some(Step::Show));
+        // A plan may have had to run `init`, and Terragrunt tells its engine's version only by planning.
+        self.run.toolchain = self.session.toolchain().clone();
         let run = Run { route: Some(route), serial: plan.serial, failure: plan.failure.clone(), ..self.run.clone() };
         let options = Options { blocked: plan.blocked.clone(), ..self.options.clone() };
-        let analysis = match self.session.show(plan, move |json| analyze(json, &options)).await? {
+        let module = self.session.module_dir().to_owned();
+        let read = move |json| analyze(json, &Options { lifecycle: Some(modules::read_lifecycle(&module)), ..options });
+        let analysis = match self.session.show(plan, read).await? {
             Ok(analysis) => analysis,
             Err(error) => {
                 let next_step = "Check that nothing wraps the engine or prints to its output.";
@@ -164,7 +160,7 @@ impl Planner<'_> {
             }
         };
         if analysis.counts.resources == 0 && analysis.counts.add > 0 && !self.workspace.allow_empty_state {
-            return Err(run.failure.map(|failure| Stop::Failed(Box::new(failure))).unwrap_or_else(empty_state));
+            return Err(run.failure.map_or_else(empty_state, Stop::from));
         }
         Ok(Finished { code_version: Some(self.checkout.code_version.clone()), ..Finished::new(run, Some(analysis)) })
     }
@@ -193,12 +189,12 @@ fn findings(finished: &Finished) -> &[Finding] {
 fn empty_state() -> Stop {
     fail(
         Category::EmptyState,
-        "the state is empty, so everything would be created: wrong backend or workspace?",
+        "the state is empty (wrong backend or workspace?), so everything would be created",
         "Check backend_config and workspace, and that nobody destroyed it all. If nothing was applied yet, set \
          allow_empty_state = true.",
     )
 }
 
 fn fail(category: Category, cause: &str, next_step: &str) -> Stop {
-    Stop::Failed(Box::new(Failure::new(category, Step::Show, cause, next_step)))
+    Failure::new(category, Step::Show, cause, next_step).into()
 }

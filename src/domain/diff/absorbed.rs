@@ -52,7 +52,8 @@ fn drop_put_back(entry: &mut Entry, earlier: &[PathEvidence], known: &[PathEvide
     let mut undone = Vec::new();
     entry.trail.values.retain_mut(|value| {
         let original = earlier.iter().find(|one| one.protective && one.path == value.path).map(|one| one.old);
-        let original = original.or_else(|| known.iter().find(|one| one.path == value.path && one.old == value.old)?.new);
+        let original =
+            original.or_else(|| known.iter().find(|one| one.path == value.path && one.old == value.old)?.new);
         if original.is_some() && value.new == original {
             undone.push(value.clone());
             return false;
