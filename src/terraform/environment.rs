@@ -47,7 +47,7 @@ const RESERVED_BY_TERRAGRUNT: &[&str] = &[
 ];
 
 /// Meant for planwatch alone.
-const OURS: &[&str] = &["PLANWATCH_*", "NOTIFY_SOCKET", "WATCHDOG_*"];
+const OURS: &[&str] = &["PLANWATCH_*", "NOTIFY_SOCKET", "WATCHDOG_*", "PWD", "OLDPWD"];
 
 const ALWAYS: &[(&str, &str)] = &[
     ("TF_IN_AUTOMATION", "1"),
@@ -62,7 +62,7 @@ const FOR_TERRAGRUNT: &[(&str, &str)] = &[
     ("TG_NON_INTERACTIVE", "true"),
     ("TG_NO_COLOR", "true"),
     ("TG_NO_TIPS", "true"),
-    ("TG_LOG_FORMAT", "bare"),
+    ("TG_LOG_CUSTOM_FORMAT", "%msg"),
     ("TG_TF_FORWARD_STDOUT", "true"),
     ("TG_NO_AUTO_PROVIDER_CACHE_DIR", "true"),
     ("TG_DISABLE_BUCKET_UPDATE", "true"),
@@ -94,7 +94,7 @@ pub(super) fn for_job(job: &Job, program: &Program) -> anyhow::Result<Environmen
     let for_terragrunt = if program.is_terragrunt() { FOR_TERRAGRUNT } else { &[] };
     env.extend(ALWAYS.iter().chain(for_terragrunt).map(|(name, value)| (name.into(), value.into())));
     env.extend(program.wrapped.iter().map(|binary| ("TG_TF_PATH".into(), binary.into())));
-    env.insert("PWD".into(), job.original.clone().into());
+
     Ok(env)
 }
 

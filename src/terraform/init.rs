@@ -1,63 +1,35 @@
 //! `init`, when something that it acts on has changed and at no other time.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::process::Command;
-use xxhash_rust::xxh3::Xxh3;
 
 use super::diagnose::{Complaint, Remedy, own_files};
 use super::lock_file::{self, LockFile};
 use super::module::{Declarations, Installed};
 use super::output::{self, Transcript};
-use super::providers::{Provider, ProviderStore, stamp, write_whole};
-use super::{Session, Stop, blocking, children, file_name, inputs, remove};
+use super::providers::ProviderStore;
+use super::record::RECORD;
+use super::{Session, Stop, blocking, inputs, remove, terragrunt};
 use crate::domain::failure::{Category, Failure, Step};
-use crate::domain::run::Toolchain;
 
-const RECORD: &str = ".terraform/planwatch.json";
 /// The backend's settings as `init` saved them, passwords included.
 const SAVED_BACKEND: &str = ".terraform/terraform.tfstate";
 
-/// What the last successful `init` did. It lives in the copy, so that the two go together.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Record {
-    fingerprint: String,
-    /// When versions were chosen, if a later `init` could choose others.
-    resolved_at: Option<Timestamp>,
-    pub toolchain: Toolchain,
-    pub is_tofu: bool,
-    pub providers: Vec<Provider>,
-    /// The providers of a Terragrunt unit's dependencies.
-    borrowed: Vec<Provider>,
-    /// Terragrunt's own copy of the module.
-    pub module_dir: Option<PathBuf>,
-}
-
-impl Record {
-    pub fn read(copy: &Path) -> Self {
-        serde_json::from_slice(&fs::read(copy.join(RECORD)).unwrap_or_default()).unwrap_or_default()
-    }
-}
-
 impl Session {
     pub(super) async fn init_if_needed(&mut self) -> Result<(), Stop> {
-        self.refuse_remote_runs()?;
-        let age = self.record.resolved_at.map(|then| Timestamp::now().duration_since(then).unsigned_abs());
-        let is_current = self.record.fingerprint == self.fingerprint()?
-            && age.is_none_or(|age| age < self.job.workspace.refresh_interval)
-            && self.record.providers.iter().chain(&self.record.borrowed).all(Provider::is_intact);
-        if !is_current {
+        if !self.record_is_current()? {
             return self.init().await;
         }
         if self.program.is_terragrunt() {
             self.declared = Declarations::read(self.module_dir());
-            self.refuse_remote_runs()?;
+        }
+        self.refuse_remote_runs()?;
+        if self.record.merges_mocks {
+            self.check_dependencies().await?;
         }
         Ok(())
     }
@@ -67,56 +39,43 @@ impl Session {
         tracing::debug!(workspace = self.job.workspace.name, "running init");
         self.initialised = true;
         let _held = self.hold_providers(Step::Init).await?;
-        let given = LockFile::read(&self.job.original).ok_or_else(damaged_lock_file)?;
-        self.reset().map_err(own_files(Step::Init))?;
         self.identify_engine().await?;
-
         let mut tried = Vec::new();
-        while let Some(complaint) = self.attempt_init(given.clone(), &tried).await? {
-            let applies = |remedy: &Remedy| match remedy {
-                Remedy::DownloadAfresh => true,
-                Remedy::ForgetSavedBackend => self.users_backend().is_some(),
-                // This backend has just shown that its init refuses an unknown workspace rather than creating it.
-                Remedy::NameWorkspace => self.named_workspace().is_some(),
-                Remedy::Init => false,
-            };
-            match complaint.remedy().filter(|remedy| applies(remedy) && !tried.contains(remedy)) {
+        let given = loop {
+            let given = self.start_afresh().await?;
+            let Some(complaint) = self.attempt_init(given.clone(), &tried).await? else { break given };
+            match complaint.remedy().filter(|remedy| self.may_try(*remedy) && !tried.contains(remedy)) {
                 Some(remedy) => tried.push(remedy),
                 None => return Err(self.failure(Step::Init, &complaint).into()),
             }
-            self.reset().map_err(own_files(Step::Init))?;
-        }
+        };
         self.refuse_remote_runs()?;
+        if self.program.is_terragrunt() {
+            self.check_dependencies().await?;
+        }
         self.adopt_providers(Step::Init, given.clone()).await?;
 
-        let lock = LockFile::read(self.module_dir()).ok_or_else(damaged_lock_file)?;
         let may_move = self.program.is_terragrunt()
-            || lock.providers.keys().any(|address| !given.providers.contains_key(address))
+            || self.providers().iter().any(|provider| !given.providers.contains_key(&provider.address))
             || Installed::list(&self.job.copy).iter().any(Installed::may_move);
+        // Terragrunt may run init at any time, and that has to verify what it installs.
         if !self.program.is_terragrunt() {
             // Init has verified the packages, and each run checks that they are untouched. With hashes here, every
             // later command would spend seconds reading them again.
-            lock.without_hashes().write(&self.job.copy).map_err(own_files(Step::Init))?;
+            read_lock(&self.job.copy)?.without_hashes().write(&self.job.copy).map_err(own_files(Step::Init))?;
         }
         self.record.resolved_at = may_move.then(Timestamp::now);
         self.record.fingerprint = self.fingerprint()?;
         Ok(self.save_record(Step::Init)?)
     }
 
-    fn reset(&mut self) -> io::Result<()> {
-        self.record.module_dir = None;
-        remove(&self.job.copy.join(RECORD))?;
-        remove(&self.job.copy.join(".terraform"))?;
-        fs::create_dir(self.job.copy.join(".terraform"))
-    }
-
     async fn identify_engine(&mut self) -> Result<(), Stop> {
         self.record.toolchain.engine = Some(self.program.engine);
         // Only Terragrunt knows what it runs; the plan will tell.
         if !self.program.is_terragrunt() {
-            let mut command = self.command_for(&self.program.binary);
+            let mut command = self.command_in_start_dir();
             // Away from the module, or it would hash the providers to list their versions.
-            command.current_dir(&self.job.original).args(inputs::flags("-chdir=", [self.temp_dir()])).arg("version");
+            command.args(inputs::flags("-chdir=", [self.temp_dir()])).arg("version");
             let printed = self.succeed(Step::Init, command, Transcript::read).await?.stdout.text();
             let (is_tofu, version) = output::version(&printed).unzip();
             (self.record.is_tofu, self.record.toolchain.version) = (is_tofu == Some(true), version);
@@ -124,17 +83,33 @@ impl Session {
         Ok(())
     }
 
+    /// Clears what an earlier `init` made, and gives the user's lock file.
+    async fn start_afresh(&mut self) -> Result<LockFile, Stop> {
+        let (copy, working) = (&self.job.copy, self.working_dir());
+        let old = [copy.join(RECORD), copy.join(lock_file::NAME), working.clone(), self.cache_dir()];
+        let clear = move || old.iter().try_for_each(|path| remove(path)).and_then(|()| fs::create_dir(working));
+        blocking(clear).await.map_err(own_files(Step::Init))?;
+        self.record.module_dir = None;
+        let mut given = read_lock(&self.job.original)?;
+        if self.program.is_terragrunt() {
+            self.fetch_module().await?;
+            self.declared = Declarations::read(self.module_dir());
+            if given.providers.is_empty() {
+                given = read_lock(self.module_dir())?;
+            }
+        }
+        self.refuse_remote_runs()?;
+        Ok(given)
+    }
+
     async fn attempt_init(&mut self, mut lock: LockFile, remedies: &[Remedy]) -> Result<Option<Complaint>, Stop> {
         let arguments = ["init", "-input=false", "-no-color", "-lock=false"];
         let named = remedies.contains(&Remedy::NameWorkspace);
         let mut command = if named { self.engine_in_workspace(&arguments) } else { self.engine(&arguments) };
         command.args(inputs::flags("-backend-config=", self.backend_files()?)).args(self.early_variables(Step::Init)?);
-        let offered = !remedies.contains(&Remedy::DownloadAfresh);
-        self.give_cache(&mut command, offered.then_some(&mut lock)).map_err(own_files(Step::Init))?;
-        lock.write(&self.job.copy).map_err(own_files(Step::Init))?;
-        if let Some(saved) = self.users_backend().filter(|_| !remedies.contains(&Remedy::ForgetSavedBackend)) {
-            fs::write(self.job.copy.join(SAVED_BACKEND), saved).map_err(own_files(Step::Init))?;
-        }
+        // Without the second, a provider that the lock file lacks is downloaded again, over the cached one.
+        command.env("TF_PLUGIN_CACHE_DIR", self.cache_dir()).env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");
+        self.lay_out(&mut lock, remedies).map_err(own_files(Step::Init))?;
 
         // With a stray local state in sight, init would set about migrating it to the backend.
         let (copy, aside) = (self.job.copy.clone(), self.scratch.dir().to_owned());
@@ -142,27 +117,40 @@ impl Session {
         let ended = self.step(Step::Init, command, Transcript::read).await;
         move_local_state(&aside, &copy).map_err(own_files(Step::Init))?;
         let ended = ended?;
-        if !ended.status.success() {
-            return Ok(Some(ended.complaint()));
+        // A unit that only some commands can evaluate has mocks that are allowed for those alone.
+        let unevaluated = self.program.is_terragrunt() && self.record.module_dir.is_none();
+        if ended.stderr.mocked || (unevaluated && ended.status.success()) {
+            return Err(terragrunt::mock_outputs(Step::Init).into());
         }
-        if self.program.is_terragrunt() {
-            self.locate_module().await?;
-        }
-        Ok(None)
+        Ok((!ended.status.success()).then(|| ended.complaint()))
     }
 
-    async fn locate_module(&mut self) -> Result<(), Stop> {
-        let printed =
-            self.succeed(Step::Init, self.terragrunt(&["info", "print"]), Transcript::read).await?.stdout.text();
-        let value = printed.lines().find_map(|line| line.trim().strip_prefix("\"working_dir\":"));
-        let dir = value.and_then(|value| serde_json::from_str::<PathBuf>(value.trim_end_matches(',')).ok());
-        let next_step = "Use Terragrunt 1.0 or later.";
-        let unknown = || {
-            Failure::new(Category::VersionMismatch, Step::Init, "Terragrunt did not name its working folder", next_step)
-        };
-        self.record.module_dir = Some(dir.filter(|dir| dir.is_dir()).ok_or_else(unknown)?);
-        self.declared = Declarations::read(self.module_dir());
-        Ok(())
+    /// Puts in place what `init` is to start from.
+    fn lay_out(&self, lock: &mut LockFile, remedies: &[Remedy]) -> io::Result<()> {
+        fs::create_dir(self.cache_dir())?;
+        let is_located = !self.program.is_terragrunt() || self.record.module_dir.is_some();
+        if is_located && !remedies.contains(&Remedy::DownloadAfresh) {
+            let installed = self.module_dir().join(".terraform/providers");
+            ProviderStore::new(&self.data_dir).offer(lock, &self.cache_dir(), &installed)?;
+        }
+        if let Some(saved) = self.users_backend().filter(|_| !remedies.contains(&Remedy::ForgetSavedBackend)) {
+            fs::write(self.job.copy.join(SAVED_BACKEND), saved)?;
+        }
+        lock.write(&self.job.copy)
+    }
+
+    fn may_try(&self, remedy: Remedy) -> bool {
+        match remedy {
+            Remedy::DownloadAfresh => true,
+            Remedy::ForgetSavedBackend => self.users_backend().is_some(),
+            // This backend has just shown that its init refuses an unknown workspace rather than creating it.
+            Remedy::NameWorkspace => self.named_workspace().is_some(),
+            Remedy::Init => false,
+        }
+    }
+
+    fn cache_dir(&self) -> PathBuf {
+        self.scratch.dir().join("cache")
     }
 
     pub(super) async fn hold_providers(&self, step: Step) -> Result<fs::File, Failure> {
@@ -170,27 +158,16 @@ impl Session {
         blocking(move || store.hold()).await.map_err(own_files(step))
     }
 
-    /// Gives the command a private provider cache: empty, or with what the store has for `lock`.
-    pub(super) fn give_cache(&self, command: &mut Command, lock: Option<&mut LockFile>) -> io::Result<()> {
-        let cache = self.scratch.dir().join("cache");
-        remove(&cache)?;
-        fs::create_dir(&cache)?;
-        // Without this, a provider that the lock file lacks is downloaded again, over the cached one.
-        command.env("TF_PLUGIN_CACHE_DIR", &cache).env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "true");
-        let installed = (!self.program.is_terragrunt()).then(|| self.job.copy.join(".terraform/providers"));
-        lock.map_or(Ok(()), |lock| ProviderStore::new(&self.data_dir).offer(lock, &cache, installed.as_deref()))
-    }
-
     pub(super) async fn adopt_providers(&mut self, step: Step, given: LockFile) -> Result<(), Failure> {
         let (store, workspace) = (ProviderStore::new(&self.data_dir), self.job.workspace.name.clone());
-        let (module, scratch) = (self.module_dir().to_owned(), self.scratch.dir().to_owned());
-        let working = self.job.copy.join(".terraform");
-        let dependencies = if self.program.is_terragrunt() { initialised_modules(&working) } else { Vec::new() };
+        let (module, cache, working) = (self.module_dir().to_owned(), self.cache_dir(), self.working_dir());
+        let is_terragrunt = self.program.is_terragrunt();
         let adopt = move || {
-            let private = [scratch.as_path(), &working];
+            let private = [cache.as_path(), &working];
             let providers = store.adopt(&module, &given, &private)?;
             let mut borrowed = Vec::new();
-            for dependency in dependencies.iter().filter(|it| **it != module) {
+            let others = if is_terragrunt { terragrunt::initialised_modules(&working) } else { Vec::new() };
+            for dependency in others.iter().filter(|it| **it != module) {
                 borrowed.extend(store.adopt(dependency, &LockFile::default(), &private)?);
             }
             store.claim(&workspace, providers.iter().chain(&borrowed))?;
@@ -202,49 +179,17 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn save_record(&self, step: Step) -> Result<(), Failure> {
-        let write = || write_whole(&self.job.copy.join(RECORD), &serde_json::to_vec(&self.record)?);
-        write().map_err(own_files(step))
-    }
-
     /// The settings that the user's own `init` was given, which complete a partial backend block.
-    fn users_backend(&self) -> Option<Vec<u8>> {
+    pub(super) fn users_backend(&self) -> Option<Vec<u8>> {
         let workspace = &self.job.workspace;
         let configured = !workspace.backend_config.is_empty() || !workspace.backend_config_files.is_empty();
         fs::read(self.job.original.join(SAVED_BACKEND)).ok().filter(|_| !configured && !self.program.is_terragrunt())
     }
 
-    /// Sums up everything that would make `init` come out differently.
-    fn fingerprint(&self) -> Result<String, Failure> {
-        let Self { job, program, .. } = self;
-        let mut hash = Xxh3::new();
-        let mut add = |part: &[u8]| hash.update(&[&part.len().to_le_bytes(), part].concat());
-        for binary in [&program.binary].into_iter().chain(&program.wrapped) {
-            add(format!("{} {}", binary.display(), stamp(binary)).as_bytes());
-        }
-        add(format!("{} {:?}", job.copy.display(), job.workspace.workspace).as_bytes());
-        add(&self.users_backend().unwrap_or_default());
-        let mut files = self.backend_files()?;
-        files.extend([&job.original, &job.copy].map(|dir| dir.join(lock_file::NAME)));
-        if program.is_terragrunt() {
-            let near = job.copy.ancestors().take_while(|dir| *dir != self.data_dir).flat_map(children);
-            files.extend(near.filter(|file| file_name(file).ends_with(".hcl")));
-        }
-        files.iter().for_each(|file| add(&fs::read(file).unwrap_or_default()));
-        let called = Installed::list(&job.copy);
-        for dir in called.iter().filter_map(Installed::local_dir).collect::<BTreeSet<_>>() {
-            add(Declarations::read(&job.copy.join(dir)).for_init.as_bytes());
-        }
-        if !program.is_terragrunt() {
-            add(self.declared.for_init.as_bytes());
-        }
-        Ok(format!("{:032x}", hash.digest128()))
-    }
-
     fn refuse_remote_runs(&self) -> Result<(), Failure> {
         // What init saved also covers code that we could not parse.
-        let saved = fs::read(self.module_dir().join(SAVED_BACKEND)).ok().filter(|_| self.initialised);
-        let saved: Value = saved.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let saved = fs::read(self.module_dir().join(SAVED_BACKEND)).unwrap_or_default();
+        let saved: Value = serde_json::from_slice(&saved).unwrap_or_default();
         let remote =
             self.declared.runs_remotely || matches!(saved["backend"]["type"].as_str(), Some("remote" | "cloud"));
         if !remote || self.job.workspace.plan_locally {
@@ -254,7 +199,7 @@ impl Session {
         Err(Failure::new(
             Category::Backend,
             Step::Init,
-            "This workspace has a remote or cloud backend, where a saved plan is a run that somebody could apply",
+            "this workspace has a remote or cloud backend, where a saved plan is a run that somebody could apply",
             format!(
                 "Set workspaces.{name}.plan_locally = true if all its variables and credentials are here; otherwise \
                  send its plans to `planwatch ingest {name}`."
@@ -263,26 +208,18 @@ impl Session {
     }
 }
 
-fn damaged_lock_file() -> Failure {
+fn read_lock(module: &Path) -> Result<LockFile, Failure> {
     let next_step = "Restore it from version control, or write it again with `terraform providers lock`.";
-    Failure {
+    LockFile::read(module).ok_or_else(|| Failure {
         file: Some(lock_file::NAME.to_owned()),
-        ..Failure::new(Category::Syntax, Step::Init, "The dependency lock file cannot be read", next_step)
-    }
+        ..Failure::new(Category::Syntax, Step::Init, "the dependency lock file cannot be read", next_step)
+    })
 }
 
 fn move_local_state(from: &Path, to: &Path) -> io::Result<()> {
-    let present = ["terraform.tfstate", "terraform.tfstate.d"].into_iter().filter(|name| from.join(name).exists());
-    present
-        .into_iter()
-        .try_for_each(|name| remove(&to.join(name)).and_then(|()| fs::rename(from.join(name), to.join(name))))
-}
-
-/// The modules below `dir` in which `init` has run.
-fn initialised_modules(dir: &Path) -> Vec<PathBuf> {
-    if dir.join(".terraform").is_dir() {
-        return vec![dir.to_owned()];
+    for name in ["terraform.tfstate", "terraform.tfstate.d"].into_iter().filter(|name| from.join(name).exists()) {
+        remove(&to.join(name))?;
+        fs::rename(from.join(name), to.join(name))?;
     }
-    let folders = children(dir).into_iter().filter(|it| it.is_dir() && !it.is_symlink() && file_name(it) != ".git");
-    folders.flat_map(|folder| initialised_modules(&folder)).collect()
+    Ok(())
 }

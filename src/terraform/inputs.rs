@@ -51,7 +51,7 @@ impl Session {
             found.ok_or_else(|| {
                 let next_step =
                     format!("Correct workspaces.{}.{key}; its paths start at the module.", self.job.workspace.name);
-                Failure::new(category, step, format!("The file {} does not exist", file.display()), next_step)
+                Failure::new(category, step, format!("the file {} does not exist", file.display()), next_step)
             })
         };
         files.iter().map(locate).collect()

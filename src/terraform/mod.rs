@@ -12,9 +12,11 @@ mod plan;
 mod process;
 mod providers;
 mod reaper;
+mod record;
 pub mod relay;
 mod scratch;
 mod session;
+mod terragrunt;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! The little that the runner needs to know of a module's code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -24,14 +24,8 @@ pub(super) struct Declarations {
 impl Declarations {
     pub fn read(module: &Path) -> Self {
         let mut found = Self::default();
-        let mut files = children(module);
-        files.sort_by_key(|file| file_name(file).contains("override."));
-        for file in files.iter().filter(|file| !file_name(file).starts_with('.')) {
+        for file in &code_files(module) {
             let json = file_name(file).strip_suffix(".json");
-            let name = json.unwrap_or(file_name(file));
-            if !name.ends_with(".tf") && !name.ends_with(".tofu") {
-                continue;
-            }
             let text = read_text(file).unwrap_or_default();
             // Most of a large module is resources, which are not worth parsing.
             if !text.lines().any(|line| json.is_some() || may_declare(line)) {
@@ -87,6 +81,29 @@ impl Declarations {
             *takes_expression = !["string", "number", "bool"].iter().any(|plain| kind.starts_with(plain));
         }
     }
+}
+
+/// In the order in which they take effect.
+fn code_files(module: &Path) -> Vec<PathBuf> {
+    let mut files = children(module);
+    files.retain(|file| {
+        let name = file_name(file).trim_end_matches(".json");
+        !name.starts_with('.') && (name.ends_with(".tf") || name.ends_with(".tofu"))
+    });
+    files.sort_by_key(|file| file_name(file).contains("override."));
+    files
+}
+
+/// Whether planning may write below `path.cwd`, which must then not be the user's folder.
+pub(super) fn may_write_to_cwd(root: &Path) -> bool {
+    let called = Installed::list(root).into_iter().map(|module| root.join(module.dir));
+    let files = called.chain([root.to_owned()]).collect::<BTreeSet<_>>().into_iter().flat_map(|dir| code_files(&dir));
+    let (mut names_cwd, mut writes) = (false, false);
+    for text in files.filter_map(|file| read_text(&file).ok()) {
+        names_cwd |= text.contains("path.cwd");
+        writes |= text.contains("archive_file") || text.contains("\"external\"");
+    }
+    names_cwd && writes
 }
 
 fn may_declare(line: &str) -> bool {

@@ -5,12 +5,13 @@ use std::io::Read;
 use std::path::Path;
 
 use tempfile::TempDir;
+use tokio::process::Command;
 
-use super::diagnose::{Complaint, Remedy, own_files};
+use super::diagnose::{Complaint, own_files};
 use super::lock_file::LockFile;
 use super::output::{self, Transcript};
 use super::session::Ended;
-use super::{Session, Stop, inputs};
+use super::{Session, Stop, inputs, terragrunt};
 use crate::domain::failure::{Category, Failure, Step};
 use crate::domain::nearest;
 
@@ -41,6 +42,7 @@ impl Session {
         loop {
             let dir = TempDir::new_in(self.scratch.dir()).map_err(own_files(Step::Plan))?;
             let file = dir.path().join(PLAN_FILE);
+            self.check_workspace_exists(!self.initialised && env.is_empty()).await?;
             let may_init = !self.initialised && env.is_empty();
             let mut ended = match self.run_plan(&file, &env).await? {
                 Some(ended) => ended,
@@ -55,11 +57,14 @@ impl Session {
             // A wrapper may have added -detailed-exitcode, or lost the exit code.
             let succeeded = saved && matches!(ended.status.code(), Some(0 | 2)) && ended.stdout.errors.is_empty();
             let complaint = (!succeeded).then(|| ended.complaint());
-            if may_init && complaint.as_ref().and_then(Complaint::remedy) == Some(Remedy::Init) {
+            if may_init && complaint.as_ref().is_some_and(Complaint::asks_for_init) {
                 self.init().await?;
                 continue;
             }
-            let failure = complaint.map(|complaint| self.failure(Step::Plan, &complaint));
+            // An ordinary plan follows a relayed one that failed, and prints the errors that count.
+            let quietly =
+                |it: &Complaint| it.failure(Step::Plan, &self.job.workspace.name, [self.module_dir(), &self.job.copy]);
+            let failure = complaint.map(|it| if env.is_empty() { self.failure(Step::Plan, &it) } else { quietly(&it) });
             return match failure {
                 Some(failure) if !saved || failure.category == Category::DiskFull => Err(failure.into()),
                 failure => Ok(SavedPlan { failure, blocked, serial: planned_serial(&file), relay: None, env, dir }),
@@ -69,21 +74,23 @@ impl Session {
 
     /// Gives nothing if the engine is not the one that ran `init`, as happens behind a version manager's shim.
     async fn run_plan(&mut self, file: &Path, env: &[(String, String)]) -> Result<Option<Ended<Transcript>>, Stop> {
-        self.check_workspace_exists().await?;
         let mut command = self.engine_in_workspace(&["plan", "-json", "-input=false", "-lock=false", "-refresh=true"]);
         command.args(self.variable_arguments(Step::Plan)?).args(inputs::flags("-out=", [file])).envs(env.to_vec());
         let ended = if self.program.is_terragrunt() {
             // Terragrunt runs init unasked, in a new dependency for one.
             let _held = self.hold_providers(Step::Plan).await?;
-            self.give_cache(&mut command, Some(&mut LockFile::default())).map_err(own_files(Step::Plan))?;
+
             let ended = self.step(Step::Plan, command, Transcript::read).await?;
-            self.adopt_providers(Step::Plan, LockFile::default()).await?;
+            // After a failure, a download may be incomplete.
+            if ended.status.success() {
+                self.adopt_providers(Step::Plan, LockFile::default()).await?;
+            }
             ended
         } else {
             self.step(Step::Plan, command, Transcript::read).await?
         };
         if ended.stderr.mocked {
-            return Err(mock_outputs(Step::Plan).into());
+            return Err(terragrunt::mock_outputs(Step::Plan).into());
         }
         let (known, seen) = (&self.record.toolchain.version, &ended.stdout.version);
         if !self.initialised && known.is_some() && seen.is_some() && known != seen {
@@ -96,11 +103,22 @@ impl Session {
         Ok(Some(ended))
     }
 
-    async fn check_workspace_exists(&mut self) -> Result<(), Stop> {
-        let Some(name) = self.named_workspace().map(str::to_owned) else { return Ok(()) };
+    fn list_workspaces(&self) -> Result<Command, Failure> {
         let mut command = self.engine(&["workspace", "list", "-no-color"]);
         command.args(self.early_variables(Step::Plan)?);
-        let listed = self.succeed(Step::Plan, command, Transcript::read).await?.stdout.text();
+        Ok(command)
+    }
+
+    async fn check_workspace_exists(&mut self, may_init: bool) -> Result<(), Stop> {
+        let Some(name) = self.named_workspace().map(str::to_owned) else { return Ok(()) };
+
+        let mut listed = self.succeed(Step::Plan, self.list_workspaces()?, Transcript::read).await;
+        let is_backend_trouble = matches!(&listed, Err(Stop::Failed(failure)) if failure.category == Category::Backend);
+        if is_backend_trouble && may_init {
+            self.init().await?;
+            listed = self.succeed(Step::Plan, self.list_workspaces()?, Transcript::read).await;
+        }
+        let listed = listed?.stdout.text();
         let names = || listed.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  ")));
         if names().any(|it| it.trim_end() == name) {
             return Ok(());
@@ -110,7 +128,7 @@ impl Session {
             Some(near) => format!("Correct {key}; the nearest name is {near:?}."),
             None => format!("Set {key} to a name that `workspace list` shows."),
         };
-        Err(Failure::new(Category::Backend, Step::Plan, format!("The backend has no workspace {name:?}"), next_step)
+        Err(Failure::new(Category::Backend, Step::Plan, format!("the backend has no workspace {name:?}"), next_step)
             .into())
     }
 
@@ -148,20 +166,11 @@ fn planned_serial(plan: &Path) -> Option<i64> {
     output::serial(zip::ZipArchive::new(File::open(plan).ok()?).ok()?.by_name("tfstate").ok()?)
 }
 
-fn mock_outputs(step: Step) -> Failure {
-    Failure::new(
-        Category::MockOutputs,
-        step,
-        "Terragrunt used a dependency's mock_outputs, so the plan would be about made-up values",
-        "Apply the dependency, or check that its state can be read from here.",
-    )
-}
-
 fn engine_changed() -> Failure {
     Failure::new(
         Category::VersionMismatch,
         Step::Plan,
-        "The engine's version changed after init",
+        "the engine's version changed after init",
         "Run the scan again.",
     )
 }

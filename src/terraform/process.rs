@@ -15,7 +15,7 @@ use super::joined;
 
 /// How long a pipe may stay silent once the program has ended. Only a process that left the group keeps it open.
 const SILENCE: Duration = Duration::from_millis(250);
-/// More than a pipe can hold, so anything past it was written after the program ended.
+
 const PIPE_CAPACITY: usize = 2 << 20;
 
 pub(super) struct Limits<'a> {
@@ -69,7 +69,13 @@ struct Group {
 
 impl Group {
     fn pipe(&self, stream: impl AsyncRead + Send + Unpin + 'static) -> Pipe {
-        Pipe { stream: Box::new(stream), runtime: Handle::current(), ended: self.ended.clone(), left: PIPE_CAPACITY }
+        Pipe {
+            stream: Box::new(stream),
+            runtime: Handle::current(),
+            ended: self.ended.clone(),
+            read_since_end: 0,
+            is_drained: false,
+        }
     }
 }
 
@@ -85,15 +91,16 @@ pub(super) struct Pipe {
     stream: Box<dyn AsyncRead + Send + Unpin>,
     runtime: Handle,
     ended: CancellationToken,
-    /// How much more may be read after the program's end.
-    left: usize,
+    read_since_end: usize,
+    is_drained: bool,
 }
 
 impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.left == 0 || buffer.is_empty() {
+        if self.is_drained || buffer.is_empty() {
             return Ok(0);
         }
+        let had_ended = self.ended.is_cancelled();
         let silence = async {
             self.ended.cancelled().await;
             tokio::time::sleep(SILENCE).await;
@@ -105,12 +112,11 @@ impl Read for Pipe {
                 () = silence => Ok(0),
             }
         })?;
-        if length == 0 {
-            self.left = 0;
-        } else if self.ended.is_cancelled() {
-            // Charging a page at least also bounds the time spent on a stray that trickles.
-            self.left = self.left.saturating_sub(length.max(buffer.len().min(4096)));
+        if had_ended {
+            self.read_since_end += length;
         }
+        // Whatever comes after a pipe was once emptied, or beyond what it can hold, is not the program's.
+        self.is_drained = length == 0 || (had_ended && length < buffer.len()) || self.read_since_end > PIPE_CAPACITY;
         Ok(length)
     }
 }

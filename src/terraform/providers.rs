@@ -75,8 +75,9 @@ impl ProviderStore {
 
     /// Links stored packages where `init` will find them, and completes `lock` with hashes that it added before.
     ///
-    /// A locked provider goes straight into `installed`, where it is hashed once instead of three times.
-    pub fn offer(&self, lock: &mut LockFile, cache: &Path, installed: Option<&Path>) -> io::Result<()> {
+    /// A locked provider goes straight into `installed`, where it is hashed once instead of three times, and where
+    /// a mismatch replaces the link. In `cache`, OpenTofu would write through the link.
+    pub fn offer(&self, lock: &mut LockFile, cache: &Path, installed: &Path) -> io::Result<()> {
         let mut builds: BTreeMap<PathBuf, Vec<(PathBuf, About)>> = BTreeMap::new();
         for (entry, about) in self.entries().into_iter().filter_map(|it| About::read(&it).map(|about| (it, about))) {
             let place = Path::new(&about.address).join(&about.version).join(&about.platform);
@@ -92,7 +93,7 @@ impl ProviderStore {
             let Some(entry) = known.map(|(entry, _)| entry).or((builds.len() == 1).then_some(&builds[0].0)) else {
                 continue;
             };
-            let target = installed.filter(|_| locked.as_ref().is_some_and(|it| !it.hashes.is_empty())).unwrap_or(cache);
+            let target = if locked.as_ref().is_some_and(|it| !it.hashes.is_empty()) { installed } else { cache };
             if let (Some(locked), Some((_, completed))) = (locked, known) {
                 locked.hashes.clone_from(completed);
             }

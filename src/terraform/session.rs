@@ -10,13 +10,13 @@ use tokio::process::Command;
 use super::diagnose::{Complaint, misconfigured, own_files, see_errors};
 use super::engine::Program;
 use super::environment::{self, Environment};
-use super::init::Record;
-use super::module::Declarations;
+use super::module::{self, Declarations};
 use super::output::Transcript;
 use super::process::{self, Ending, Limits, Pipe};
 use super::providers::Provider;
+use super::record::Record;
 use super::scratch::{self, Scratch};
-use super::{Job, Stop, inputs};
+use super::{Job, Stop, inputs, terragrunt};
 use crate::domain::failure::{Category, Failure, Step};
 use crate::domain::run::{Timings, Toolchain};
 
@@ -43,6 +43,16 @@ pub(super) struct Ended<T> {
 impl Ended<Transcript> {
     pub fn complaint(self) -> Complaint {
         Complaint::new(self.status, self.stdout, &self.stderr)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.program.is_terragrunt()
+            && let Err(error) = terragrunt::remove_copied_state(&self.working_dir())
+        {
+            tracing::warn!(workspace = self.job.workspace.name, %error, "cannot remove a state from Terragrunt's cache");
+        }
     }
 }
 
@@ -103,25 +113,28 @@ impl Session {
         command
     }
 
-    /// The engine, started in the original folder, where version managers and `path.cwd` expect it.
-    pub(super) fn engine(&self, arguments: &[&str]) -> Command {
-        let mut command = if self.program.is_terragrunt() {
-            self.terragrunt(&["run", "--"])
-        } else {
-            let mut command = self.command_for(&self.program.binary);
-            command.current_dir(&self.job.original).args(inputs::flags("-chdir=", [&self.job.copy]));
-            command
-        };
-        command.args(arguments);
+    /// The workspace's program, started where version managers and `path.cwd` expect it.
+    pub(super) fn command_in_start_dir(&self) -> Command {
+        let mut command = self.command_for(&self.program.binary);
+        command.current_dir(&self.job.original);
         command
     }
 
-    pub(super) fn terragrunt(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command_for(&self.program.binary);
-        // Not the default folder, for then each dependency would get its own, in a part of the copy that is not ours.
-        command.env("TG_DOWNLOAD_DIR", self.job.copy.join(".terraform")).env("TG_WORKING_DIR", &self.job.copy);
-        command.current_dir(&self.job.original).args(arguments);
+    pub(super) fn engine(&self, arguments: &[&str]) -> Command {
+        if self.program.is_terragrunt() {
+            return self.terragrunt(&[&["run", "--"], arguments].concat());
+        }
+        let mut command = self.command_in_start_dir();
+        if arguments.first() == Some(&"plan") && module::may_write_to_cwd(&self.job.copy) {
+            command.current_dir(&self.job.copy);
+        }
+        command.args(inputs::flags("-chdir=", [&self.job.copy])).args(arguments);
         command
+    }
+
+    /// What is kept between runs: the engine's own folder, or Terragrunt's cache.
+    pub(super) fn working_dir(&self) -> PathBuf {
+        self.job.copy.join(".terraform")
     }
 
     /// The engine in the configured workspace. Only for one known to exist: naming a workspace creates it.
@@ -210,6 +223,6 @@ impl Session {
         if self.job.show_errors {
             complaint.print(step, &self.job.workspace.name);
         }
-        complaint.failure(step, &self.job.workspace.name, self.module_dir())
+        complaint.failure(step, &self.job.workspace.name, [self.module_dir(), &self.job.copy])
     }
 }

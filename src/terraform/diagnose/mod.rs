@@ -31,20 +31,20 @@ impl Complaint {
         self.read(|sign, _| sign.remedy)
     }
 
-    pub fn failure(&self, step: Step, workspace: &str, module: &Path) -> Failure {
+    pub fn asks_for_init(&self) -> bool {
+        matches!(self.remedy(), Some(Remedy::Init | Remedy::ForgetSavedBackend | Remedy::DownloadAfresh))
+    }
+
+    pub fn failure(&self, step: Step, workspace: &str, modules: [&Path; 2]) -> Failure {
         self.read(|sign, error| {
             let mut failure = sign.failure(step);
             failure.next_step += &see_errors(workspace);
             if let Some(error) = error {
                 failure.address = error.address.clone().or_else(|| error.blocked_address().map(str::to_owned));
                 // Any program can print what looks like a place, so it has to be a real one.
-                let place = error.range.as_ref().filter(|it| module.join(&it.filename).is_file());
-                let name = |it: &Range| {
-                    Path::new(&it.filename)
-                        .strip_prefix(module)
-                        .map_or(it.filename.clone(), |it| it.display().to_string())
-                };
-                (failure.file, failure.line) = place.map(|it| (name(it), it.start.line)).unzip();
+                let place =
+                    error.range.as_ref().and_then(|at| Some((real_file(&at.filename, modules)?, at.start.line)));
+                (failure.file, failure.line) = place.unzip();
             }
             failure
         })
@@ -85,6 +85,17 @@ impl Complaint {
             None => answer(&UNKNOWN, errors.iter().map(|(error, _)| *error).find(|error| !error.summary.is_empty())),
         }
     }
+}
+
+/// The file as named from its module. Terragrunt names a unit's files by their path in the copy.
+fn real_file(name: &str, [module, unit]: [&Path; 2]) -> Option<String> {
+    let name = Path::new(name);
+    if name.is_relative() {
+        return module.join(name).is_file().then(|| name.display().to_string());
+    }
+    let mut bases = [(0, module)].into_iter().chain(unit.ancestors().enumerate());
+    let (up, rest) = bases.find_map(|(up, base)| Some((up, name.strip_prefix(base).ok()?)))?;
+    name.is_file().then(|| format!("{}{}", "../".repeat(up), rest.display()))
 }
 
 /// An error's text in lower case, with the engine's line wrapping undone.
