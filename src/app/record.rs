@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{App, alerts};
+use super::{App, alerts, history};
 use crate::domain::analysis::Analysis;
 use crate::domain::diff::{self, Diff};
 use crate::domain::failure::{Category, Failure, Step};
@@ -59,6 +59,7 @@ impl Finished {
 pub async fn record(app: &App, tx: &mut Tx, finished: &Finished, now: Timestamp) -> anyhow::Result<RunNews> {
     let run = finished.verdict(now);
     tx.finish_run(&run).await?;
+    history::note_run(tx, &app.config(), &run).await?;
     if run.speculative {
         tx.keep_speculative(run.id, finished.analysis.as_ref().map_or(&[], |analysis| &analysis.findings)).await?;
         return Ok(RunNews { run, first_run: false, events: Vec::new(), health: None });

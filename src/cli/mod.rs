@@ -11,6 +11,7 @@ mod global;
 mod history;
 mod ingest;
 mod init;
+mod listing;
 mod notify;
 mod output;
 mod report;

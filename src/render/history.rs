@@ -1,1 +1,0 @@
-//! Answers about the past as tables, CSV and Markdown.

@@ -1,1 +1,0 @@
-//! The periodic report in each format.

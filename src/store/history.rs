@@ -1,1 +1,0 @@
-//! Reading and keeping the history.

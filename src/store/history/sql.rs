@@ -1,0 +1,103 @@
+//! Builds a query whose conditions depend on what was asked.
+
+use jiff::Timestamp;
+use sqlx::any::AnyRow;
+use sqlx::{Any, AssertSqlSafe, Executor};
+
+use crate::domain::history::{Paging, Pattern};
+use crate::store::Dialect;
+
+/// Collects the text that a query binds. Numbers and times are written into it, being safe as they are.
+pub(super) struct Sql {
+    dialect: Dialect,
+    texts: Vec<String>,
+}
+
+impl Sql {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, texts: Vec::new() }
+    }
+
+    /// Gives the placeholder.
+    pub fn text(&mut self, text: &str) -> String {
+        self.texts.push(text.to_owned());
+        format!("${}", self.texts.len())
+    }
+
+    /// A table with the column `value`, from a JSON list of strings.
+    pub fn each(&self, json: &str) -> String {
+        match self.dialect {
+            Dialect::Sqlite => format!("json_each({json})"),
+            Dialect::Postgres => format!("json_array_elements_text(CAST({json} AS json))"),
+        }
+    }
+
+    /// One parameter, however long the list.
+    pub fn one_of<T: AsRef<str>>(&mut self, column: &str, values: &[T]) -> String {
+        if let [only] = values {
+            return format!("{column} = {}", self.text(only.as_ref()));
+        }
+        let list = self.text(&values.iter().map(T::as_ref).collect::<serde_json::Value>().to_string());
+        format!("{column} IN (SELECT value FROM {})", self.each(&list))
+    }
+
+    /// `None` is every workspace.
+    pub fn within(&mut self, column: &str, workspaces: Option<&[String]>) -> String {
+        workspaces.map_or_else(|| "TRUE".to_owned(), |names| self.one_of(column, names))
+    }
+
+    /// Letter case counts, as it does in Terraform.
+    pub fn matches(&mut self, column: &str, Pattern(glob): &Pattern) -> String {
+        match self.dialect {
+            Dialect::Sqlite => format!("{column} GLOB {}", self.text(&glob.replace('[', "[[]"))),
+            Dialect::Postgres => {
+                let literal = glob.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+                format!("{column} LIKE {}", self.text(&literal.replace('*', "%").replace('?', "_")))
+            }
+        }
+    }
+
+    pub fn covers(&mut self, column: &str, pattern: &Pattern) -> String {
+        let prefix = self.matches(column, &pattern.as_prefix());
+        format!("({prefix} AND {})", any(pattern.with_children().map(|one| self.matches(column, &one))))
+    }
+
+    /// SQLite keeps no statistics, so it is told which index serves a query.
+    pub fn indexed_by(&self, index: &str) -> String {
+        match self.dialect {
+            Dialect::Sqlite => format!("INDEXED BY {index}"),
+            Dialect::Postgres => String::new(),
+        }
+    }
+
+    pub async fn fetch<'e, T>(
+        self,
+        executor: impl Executor<'e, Database = Any>,
+        text: String,
+        read: impl Fn(&AnyRow) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Vec<T>> {
+        // Its text is seldom the same twice, so keeping it prepared would only push out those that are.
+        let query = sqlx::query(AssertSqlSafe(text)).persistent(false);
+        let query = self.texts.into_iter().fold(query, |query, text| query.bind(text));
+        query.fetch_all(executor).await?.iter().map(read).collect()
+    }
+}
+
+pub(super) fn any(conditions: impl IntoIterator<Item = String>) -> String {
+    format!("({})", conditions.into_iter().collect::<Vec<_>>().join(" OR "))
+}
+
+/// For our own names and numbers only.
+pub(super) fn literals<T: ToString>(values: impl IntoIterator<Item = T>) -> String {
+    let literal = |text: String| if text.parse::<i64>().is_ok() { text } else { format!("'{text}'") };
+    format!("({})", values.into_iter().map(|value| literal(value.to_string())).collect::<Vec<_>>().join(", "))
+}
+
+/// One row more than the page holds, to learn whether another follows.
+pub(super) fn limit(paging: Paging) -> String {
+    format!("LIMIT {} OFFSET {}", i64::from(paging.limit) + 1, paging.offset)
+}
+
+pub(super) fn ms(time: Timestamp) -> i64 {
+    time.as_millisecond()
+}
