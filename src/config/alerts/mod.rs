@@ -49,7 +49,7 @@ pub struct RawAlerts {
     group_wait: Option<String>,
     /// A finding that opens a third time, with no longer than this between its turns, is flapping. Default 30h.
     flap_window: Option<String>,
-    /// The wait after a first failed attempt; it doubles up to an hour. Default 2s.
+    /// The wait after a first failed attempt; it doubles up to 15 minutes. Default 2s.
     retry_delay: Option<String>,
     /// How long a message is retried. Default 3d.
     retry_for: Option<String>,
@@ -111,6 +111,12 @@ impl Alerts {
         let heartbeat = self.heartbeat.iter().map(|heartbeat| &heartbeat.endpoint.url);
         self.channels.values().flat_map(Channel::secrets).chain(heartbeat)
     }
+}
+
+/// The certificates of a `ca_file`, in the form that `parse` gives them.
+pub fn read_ca<T>(file: &Path, parse: impl Fn(&[u8]) -> Option<T>) -> anyhow::Result<T> {
+    let pem = super::file::read_text(file).with_context(|| format!("ca_file {} cannot be read", file.display()))?;
+    parse(pem.as_bytes()).with_context(|| format!("ca_file {} holds no certificate in PEM form", file.display()))
 }
 
 fn length(key: &str, text: Option<String>, default: &str) -> anyhow::Result<Duration> {

@@ -48,16 +48,16 @@ pub struct IgnoreRule {
 }
 
 /// Channels, each with the mention that its route asks for.
-pub type Audience<'a> = BTreeMap<&'a str, Option<&'a str>>;
+pub(super) type Audience<'a> = BTreeMap<&'a str, Option<&'a str>>;
 
 impl RouteRule {
     pub fn takes_every_finding(&self) -> bool {
         self.selector.takes_every_finding() && self.severity.is_none() && self.notes.is_empty()
     }
 
-    fn takes(&self, finding: &Finding, severity: Severity) -> bool {
+    fn takes(&self, finding: &Finding) -> bool {
         self.selector.takes_finding(finding)
-            && self.severity.is_none_or(|least| severity >= least)
+            && self.severity.is_none_or(|least| finding.severity >= least)
             && (self.notes.is_empty() || self.notes.iter().any(|code| finding.has_note(code)))
             && (finding.alerts_by_default() || self.asks_by_name(finding))
     }
@@ -70,13 +70,12 @@ impl RouteRule {
 }
 
 impl Rules {
-    /// Who hears of `finding` when it is as grave as `severity`.
-    pub fn audience(&self, workspace: &str, labels: &Labels, finding: &Finding, severity: Severity) -> Audience<'_> {
-        self.follow(|route| route.takes(finding, severity) && route.selector.takes_workspace(workspace, labels))
+    pub(super) fn audience(&self, workspace: &str, labels: &Labels, finding: &Finding) -> Audience<'_> {
+        self.follow(|route| route.takes(finding) && route.selector.takes_workspace(workspace, labels))
     }
 
     /// Who hears that a workspace is failing or stale.
-    pub fn keepers(&self, workspace: &str, labels: &Labels) -> Audience<'_> {
+    pub(super) fn keepers(&self, workspace: &str, labels: &Labels) -> Audience<'_> {
         self.follow(|route| route.takes_every_finding() && route.selector.takes_workspace(workspace, labels))
     }
 
@@ -92,6 +91,11 @@ impl Rules {
             }
         }
         audience
+    }
+
+    /// Reminders that are due by then go out now, with any that is due already, so that they share a message.
+    pub fn review_horizon(&self, now: Timestamp) -> Timestamp {
+        now.checked_add(self.remind_every.unwrap_or_default() / 24).unwrap_or(now)
     }
 
     pub fn pages(&self, channel: &str) -> bool {

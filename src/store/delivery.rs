@@ -1,1 +1,0 @@
-//! The queue of news, messages, and acknowledgements.
