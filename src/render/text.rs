@@ -61,6 +61,7 @@ pub fn markdown(text: &str) -> String {
             '_' if before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric) => safe.push(c),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => safe.extend(['\\', c]),
             '-' | '+' | '=' if at == 0 => safe.extend(['\\', c]),
+            '.' | ')' if at > 0 && before.bytes().all(|byte| byte.is_ascii_digit()) => safe.extend(['\\', c]),
             '<' => safe.push_str("&lt;"),
             '>' => safe.push_str("&gt;"),
             '&' => safe.push_str("&amp;"),

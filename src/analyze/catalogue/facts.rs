@@ -1,5 +1,7 @@
 //! The facts about one type. A path here is attribute names joined by dots, without list indexes.
 
+use crate::analyze::path::{is_index, steps};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub holds_data: Option<bool>,
@@ -16,6 +18,8 @@ pub struct Facts {
     pub encryption: Vec<&'static str>,
     /// Attributes that move by themselves.
     pub moving: Vec<&'static str>,
+    /// Top-level arguments that are an autoscaler's, unless the code sets them.
+    pub scaled: Vec<&'static str>,
     /// Lists whose order means nothing.
     pub unordered: Vec<&'static str>,
     pub echoes: Vec<Echo>,
@@ -68,6 +72,7 @@ impl Facts {
                 "access" => facts.access.extend(list),
                 "encryption" => facts.encryption.extend(list),
                 "moving" => facts.moving.extend(list),
+                "scaled" => facts.scaled.extend(list),
                 "unordered" => facts.unordered.extend(list),
                 "echo" => facts.echoes.push(Echo { attribute: value, ..Echo::default() }),
                 _ => facts.echoes.last_mut().unwrap_or_else(|| panic!("{key} is no catalogue key")).set(key, value),
@@ -92,14 +97,14 @@ impl Facts {
     }
 }
 
-/// Whether `path` is `ancestor` or lies below it. List indexes, as `[0]` or `.0`, count for nothing.
+/// Whether `path` is `ancestor` or lies below it. Indexes count for nothing.
 pub fn covers(ancestor: &str, path: &str) -> bool {
     let mut below = names(path);
     names(ancestor).all(|name| below.next() == Some(name))
 }
 
 fn names(path: &str) -> impl Iterator<Item = &str> {
-    path.split(['.', '[', ']', '"']).filter(|step| !step.bytes().all(|byte| byte.is_ascii_digit()))
+    steps(path).map(|(step, _)| step).filter(|step| !is_index(step))
 }
 
 impl Size {

@@ -5,8 +5,7 @@ use std::cell::LazyCell;
 
 use serde_json::Value;
 
-use super::steps::steps;
-use super::{Block, Lifecycle, rollout};
+use super::{Block, Lifecycle, keys, rollout};
 use crate::analyze::catalogue::{Catalogue, Switch};
 use crate::domain::finding::{Finding, Kind, Note, Severity};
 
@@ -66,10 +65,10 @@ fn ignored_edit(paths: &[String]) -> Note {
 /// The ignored paths whose constant is not what the object will have.
 fn ignored_edits(block: &Block, after: &Value) -> Vec<String> {
     let is_edited = |path: &&String| {
-        let Some(name) = steps(path).next().map(|step| step.text) else { return false };
+        let Some(name) = keys(path).next() else { return false };
         // An argument that the object lacks is Terraform's own, such as `count`, or not known yet.
         let (Some(constant), Some(actual)) = (block.constants.get(name), after.get(name)) else { return false };
-        let below = |value| steps(path).skip(1).fold(value, |value, step| child(value, step.text));
+        let below = |value| keys(path).skip(1).fold(value, child);
         differs(below(constant), below(actual))
     };
     let ignored = &block.ignore_changes;
@@ -93,15 +92,17 @@ fn differs(constant: &Value, actual: &Value) -> bool {
             items.iter().enumerate().any(is_missing)
         }
         (Value::Array(items), _) => items.iter().any(|item| differs(item, actual)),
-        _ => {
-            let (constant, actual) = (text(constant).unwrap_or_default(), text(actual).unwrap_or_default());
-            let as_json = |text: &str| serde_json::from_str::<Value>(text).ok();
-            let as_number = |text: &str| text.parse::<f64>().ok();
-            let is_empty = actual.is_empty() && (constant == "false" || as_number(&constant) == Some(0.0));
-            let same_number = as_number(&constant).is_some_and(|number| Some(number) == as_number(&actual));
-            let same_json = || as_json(&constant).is_some_and(|json| Some(json) == as_json(&actual));
-            !(constant == actual || is_empty || same_number || same_json())
-        }
+        _ => !is_same(constant, &text(actual).unwrap_or_default()),
+    }
+}
+
+/// Terraform converts a constant to the attribute's type, and providers store false and zero as null.
+fn is_same(constant: &Value, actual: &str) -> bool {
+    let document = |text: &str| serde_json::from_str::<Value>(text).ok().filter(Value::is_object);
+    match constant {
+        Value::String(text) => text == actual || document(text).is_some_and(|json| Some(json) == document(actual)),
+        Value::Number(number) => number.as_f64() == if actual.is_empty() { Some(0.0) } else { actual.parse().ok() },
+        _ => *constant == (actual == "true"),
     }
 }
 

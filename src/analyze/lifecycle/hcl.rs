@@ -1,13 +1,14 @@
 //! Reads Terraform's native syntax.
 
+use std::ops::Range;
+
 use hcl_edit::Span;
 use hcl_edit::expr::{Expression, ObjectKey};
-use hcl_edit::structure::{Attribute, Block, Body};
+use hcl_edit::structure::{Block, Body};
 use serde_json::{Map, Value, json};
 
 use super::IgnoreChanges;
 use super::module::{File, Resource};
-use super::steps::closing_quote;
 
 /// The parser's error quotes the source, so it is dropped.
 pub(super) fn parse(text: &str) -> Option<File> {
@@ -40,7 +41,7 @@ fn resource(block: &Block, text: &str) -> Option<Resource> {
             resource.replace_triggered_by = references(&triggers.value, text);
         }
         if let Some(ignored) = lifecycle.body.get_attribute("ignore_changes") {
-            let has_comment = has_comment_beside(ignored, text)?;
+            let has_comment = has_comment_beside(ignored.span()?, lifecycle.span()?, text);
             resource.ignore_changes = IgnoreChanges { paths: references(&ignored.value, text), has_comment };
         }
     }
@@ -57,29 +58,21 @@ fn references(expression: &Expression, text: &str) -> Vec<String> {
     }
 }
 
-/// A comment counts on the attribute's own lines or just above them, and above `lifecycle {` if that comes next.
-fn has_comment_beside(attribute: &Attribute, text: &str) -> Option<bool> {
-    let span = attribute.span()?;
-    let (before, after) = (text.get(..span.start)?, text.get(span.end..)?);
-    let mut own_lines = text.get(span)?.lines().chain(after.lines().next());
-    let mut above = before.lines().rev().map(str::trim).filter(|line| !line.is_empty());
-    let is_comment = |line: &str| line.starts_with('#') || line.starts_with("//") || line.ends_with("*/");
-    let commented_above = match above.next()? {
-        line if line.starts_with("lifecycle") => has_comment(line) || above.next().is_some_and(is_comment),
-        line => is_comment(line),
+/// A comment counts on the attribute's own lines or just above them, and on or above the line `lifecycle {`.
+fn has_comment_beside(attribute: Range<usize>, lifecycle: Range<usize>, text: &str) -> bool {
+    let is_comment_above = |start: usize| {
+        let above = text[..start].trim_end().lines().next_back().unwrap_or_default().trim_start();
+        above.starts_with('#') || above.starts_with("//") || above.ends_with("*/")
     };
-    Some(commented_above || own_lines.any(has_comment))
+    let rest_of_line = |start: usize| text[start..].lines().next();
+    let own_lines = text[attribute.clone()].lines().chain(rest_of_line(attribute.end));
+    own_lines.chain(rest_of_line(lifecycle.start)).any(has_comment)
+        || [attribute.start, lifecycle.start].into_iter().any(is_comment_above)
 }
 
-fn has_comment(mut line: &str) -> bool {
-    loop {
-        let (code, quoted) = line.split_once('"').unwrap_or((line, ""));
-        if ["#", "//", "/*"].iter().any(|mark| code.contains(mark)) {
-            return true;
-        }
-        let Some(rest) = quoted.get(closing_quote(quoted) + 1..) else { return false };
-        line = rest;
-    }
+fn has_comment(line: &str) -> bool {
+    let mut outside_quotes = line.split('"').step_by(2);
+    outside_quotes.any(|code| ["#", "//", "/*"].iter().any(|mark| code.contains(mark)))
 }
 
 /// A body in the shape that a plan gives it, where nested blocks are lists.

@@ -5,14 +5,13 @@ mod hcl;
 mod json;
 mod module;
 mod rollout;
-mod steps;
 
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::path::{is_index, steps};
 pub use module::{Module, configuration_files};
-use steps::steps;
 
 #[derive(Clone, Debug, Default)]
 pub struct Lifecycle {
@@ -70,11 +69,16 @@ impl Block {
             _ => name,
         };
         let covers = |ignored: &String| {
-            let mut below = steps(path).map(|step| step.text);
-            steps(ignored).all(|step| below.next().is_some_and(|name| [name, alias(name)].contains(&step.text)))
+            let mut below = keys(path);
+            keys(ignored).all(|key| below.next().is_some_and(|name| [name, alias(name)].contains(&key)))
         };
         self.ignore_changes.is_all() || self.ignore_changes.paths.iter().any(covers)
     }
+}
+
+/// The steps of a path, so that `tags["a"]` is `tags.a` and `disk[0]` is `disk.0`.
+fn keys(path: &str) -> impl Iterator<Item = &str> {
+    steps(path).map(|(step, _)| step.trim_matches(['[', ']', ' ']).trim_matches('"'))
 }
 
 impl<'a> Declared<'a> {
@@ -98,7 +102,7 @@ impl<'a> Declared<'a> {
 impl Lifecycle {
     /// The block behind a managed resource's address, which may have modules and instance keys.
     pub fn of(&self, address: &str) -> Declared<'_> {
-        let mut names = steps(address).filter(|step| !step.is_key).map(|step| step.text);
+        let mut names = steps(address).map(|(step, _)| step).filter(|step| !is_index(step));
         let mut module = &*self.root;
         while let (Some(kind), Some(name)) = (names.next(), names.next()) {
             let missing = if module.is_whole { Declared::Absent } else { Declared::Unknown };

@@ -48,7 +48,8 @@ impl Review<'_> {
     }
 
     fn headline(&self) -> String {
-        let (found, losses) = (tally(self.listed()), self.verdict.data_loss);
+        let found = tally(self.listed());
+        let losses = self.listed().filter(|finding| finding.loses_data()).count();
         match (found.is_empty(), self.analysis.partial) {
             (true, None) => "No changes and no drift".to_owned(),
             (true, Some(_)) => "No verdict: the plan is partial".to_owned(),
