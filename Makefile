@@ -13,6 +13,8 @@ test: lint
 lint: tools
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo deny --locked --log-level error check licenses sources
+	actionlint
 	shellcheck .ci/run tests/tools/install
 
 # The same tests at full size, on the release build.

@@ -2,6 +2,7 @@
 
 use rustix::process::Signal;
 
+use crate::support::stand_in::most_at_once;
 use crate::support::{Background, Project, Receiver, stand_in, tools, wait_until};
 use crate::{count_runs, runs, told, wait_for_more_runs, webhook};
 
@@ -15,18 +16,6 @@ fn fleet(top: &str, schedule: &str, workspaces: usize) -> Project {
         format!("{top}\n[defaults]\nschedule = '{schedule}'\n{}{tables}", stand_in::install(&project)),
     );
     project
-}
-
-/// The most plans of modules named like `prefix` that were under way at once.
-fn most_at_once(project: &Project, prefix: &str) -> i32 {
-    let steps = stand_in::log(project).into_iter().filter(|line| line.contains(&format!(" {prefix}")));
-    steps
-        .scan(0, |now, line| {
-            *now += if line.starts_with("start") { 1 } else { -1 };
-            Some(*now)
-        })
-        .max()
-        .unwrap()
 }
 
 #[test]

@@ -68,3 +68,16 @@ pub fn plan(destroyed: &[&str]) -> Value {
 pub fn log(project: &Project) -> Vec<String> {
     std::fs::read_to_string(project.path("plans.log")).unwrap_or_default().lines().map(str::to_owned).collect()
 }
+
+/// The most plans of modules named like `prefix` that were under way at once.
+pub fn most_at_once(project: &Project, prefix: &str) -> i32 {
+    let steps = log(project).into_iter().filter(|line| line.contains(&format!(" {prefix}")));
+    steps
+        .scan(0, |now, line| {
+            *now += if line.starts_with("start") { 1 } else { -1 };
+            Some(*now)
+        })
+        .max()
+        .unwrap()
+}
+
