@@ -22,7 +22,10 @@ fn main() {
     if wants("replicas") {
         let rates = [1, 2, 4].map(|count| (count, replicas(count)));
         for (count, rate) in rates {
-            println!("{count} replicas of 4 workers, plans of 1 s: {rate:.1} runs a second, {:.2} times one replica", rate / rates[0].1);
+            println!(
+                "{count} replicas of 4 workers, plans of 1 s: {rate:.1} runs a second, {:.2} times one replica",
+                rate / rates[0].1
+            );
         }
     }
 }
@@ -95,7 +98,11 @@ fn idle(size: usize) {
     let before = cpu_seconds(&daemons[0]);
     std::thread::sleep(WATCHED);
     let share = (cpu_seconds(&daemons[0]) - before) / WATCHED.as_secs_f64();
-    println!("idle with {size} workspaces, after a sweep: {} MB resident, {:.2}% of a core", resident_mb(&daemons[0]), share * 100.0);
+    println!(
+        "idle with {size} workspaces, after a sweep: {} MB resident, {:.2}% of a core",
+        resident_mb(&daemons[0]),
+        share * 100.0
+    );
 }
 
 fn process<T>(daemon: &Background, read: impl FnOnce(&sysinfo::Process) -> T) -> T {

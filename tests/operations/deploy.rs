@@ -90,7 +90,11 @@ fn compose_is_valid_and_mounts_what_the_image_reads() {
     project.write("compose.yaml", std::fs::read(shipped("deploy/container/compose.yaml")).unwrap());
     project.write(".env", "");
     let resolved = project.run_in("", "docker-compose", &["config", "--format", "json"]).json();
-    let targets = resolved["services"]["planwatch"]["volumes"].as_array().unwrap().iter().map(|volume| volume["target"].as_str().unwrap());
+    let targets = resolved["services"]["planwatch"]["volumes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|volume| volume["target"].as_str().unwrap());
     let image = Container::image();
     for (target, variable) in targets.zip(["PLANWATCH_CONFIG", "PLANWATCH_DATA_DIR"]) {
         assert!(image.env[variable].starts_with(target), "{variable} is not in {target}");
@@ -106,10 +110,16 @@ fn the_charts_command_watches_a_repository_on_either_database() {
         let values = json!({"config": config, "existingSecret": "secrets", "postgresql": {"enabled": shared}, "replicas": 1 + u8::from(shared)});
         project.write("values.json", values.to_string());
         project.run_in("", "helm", &["lint", "--strict", &chart, "-f", "values.json"]);
-        let documents = yaml_documents(&project, &project.run_in("", "helm", &["template", "ops", &chart, "-f", "values.json"]).stdout);
+        let documents = yaml_documents(
+            &project,
+            &project.run_in("", "helm", &["template", "ops", &chart, "-f", "values.json"]).stdout,
+        );
         let find = |kind: &str| documents.iter().find(|document| document["kind"] == kind);
         assert_eq!(find("PersistentVolumeClaim").is_none(), shared);
-        project.write("etc/planwatch/planwatch.toml", find("ConfigMap").unwrap()["data"]["planwatch.toml"].as_str().unwrap());
+        project.write(
+            "etc/planwatch/planwatch.toml",
+            find("ConfigMap").unwrap()["data"]["planwatch.toml"].as_str().unwrap(),
+        );
 
         let pod = &find("Deployment").unwrap()["spec"]["template"]["spec"];
         assert!(pod["terminationGracePeriodSeconds"].as_u64().unwrap() > 30);
@@ -117,12 +127,16 @@ fn the_charts_command_watches_a_repository_on_either_database() {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         container.command.pop();
         container.command.extend(spec["args"].as_array().unwrap().iter().map(text));
-        container.env.extend(spec["env"].as_array().unwrap().iter().map(|pair| (text(&pair["name"]), text(&pair["value"]))));
+        container
+            .env
+            .extend(spec["env"].as_array().unwrap().iter().map(|pair| (text(&pair["name"]), text(&pair["value"]))));
         if shared {
-            let secret = [("DATABASE_URL", postgres.url()), ("DIGEST_KEY", "k".repeat(32)), ("PLANWATCH_TOKEN", "t".repeat(32))];
+            let secret =
+                [("DATABASE_URL", postgres.url()), ("DIGEST_KEY", "k".repeat(32)), ("PLANWATCH_TOKEN", "t".repeat(32))];
             project.env.extend(secret.map(|(name, value)| (name.to_owned(), value)));
         }
-        let probes = ["startupProbe", "livenessProbe", "readinessProbe"].map(|probe| spec[probe]["httpGet"]["path"].as_str().unwrap());
+        let probes = ["startupProbe", "livenessProbe", "readinessProbe"]
+            .map(|probe| spec[probe]["httpGet"]["path"].as_str().unwrap());
         container.alerts(&project, &Receiver::start(), &probes);
         assert_eq!(project.path("var/lib/planwatch/data/planwatch.db").exists(), !shared);
     }

@@ -47,7 +47,8 @@ impl Fleet {
             *answer.status_mut() = if is_dead.load(Ordering::SeqCst) { 503 } else { 200 }.try_into().unwrap();
             answer
         });
-        let database = postgres.as_ref().map_or(String::new(), |postgres| format!("database_url = '{}'", postgres.url()));
+        let database =
+            postgres.as_ref().map_or(String::new(), |postgres| format!("database_url = '{}'", postgres.url()));
         let workspaces = WORKSPACES.map(|name| stand_in::workspace(&project, name, &[])).concat();
         let config = format!(
             "data_dir = 'disk/data'\nconcurrency = 2\nlease = '8s'\npoll_interval = '1s'\nretry_delay = '0s'\n{database}\n\
@@ -69,7 +70,9 @@ impl Fleet {
 
     fn inside(&self, program: PathBuf) -> Command {
         let mut command = self.project.command("nsenter");
-        command.args(["-U", "-m", "--preserve-credentials", "-w", "-t", &self.namespace.pid().to_string()]).arg(program);
+        command
+            .args(["-U", "-m", "--preserve-credentials", "-w", "-t", &self.namespace.pid().to_string()])
+            .arg(program);
         command
     }
 
@@ -146,7 +149,11 @@ impl Fleet {
     fn history(&self) -> BTreeSet<String> {
         let history = self.json(&["history", "*"]);
         let life = |one: &Value| {
-            let events = one["events"].as_array().unwrap().iter().map(|event| format!("{} {}", event["event"], event["outcome"]));
+            let events = one["events"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|event| format!("{} {}", event["event"], event["outcome"]));
             format!("{} {} {} {:?}", one["id"], one["workspace"], one["address"], events.collect::<Vec<_>>())
         };
         history["findings"].as_array().unwrap().iter().map(life).collect()
@@ -155,7 +162,8 @@ impl Fleet {
     /// Open descriptors, resident kilobytes, and files in `data_dir`, at their lowest while `runs` more plans end.
     fn footprint(&self, runs: usize) -> [usize; 3] {
         let pid = self.daemon.as_ref().unwrap().pid();
-        let measure = format!("ls /proc/{pid}/fd | wc -l; awk '/RssAnon/ {{print $2}}' /proc/{pid}/status; find disk | wc -l");
+        let measure =
+            format!("ls /proc/{pid}/fd | wc -l; awk '/RssAnon/ {{print $2}}' /proc/{pid}/status; find disk | wc -l");
         let (until, mut lowest) = (stand_in::log(&self.project).len() + 2 * runs, [usize::MAX; 3]);
         wait_until("more plans end", || {
             for (lowest, line) in lowest.iter_mut().zip(self.shell(&measure).lines()) {

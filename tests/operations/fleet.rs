@@ -43,7 +43,8 @@ pub fn events_told(receiver: &Receiver) -> BTreeMap<String, Vec<String>> {
     for message in messages(receiver).iter().filter(|message| message["type"] == "findings") {
         for event in message["events"].as_array().unwrap() {
             let [workspace, what, address] =
-                [&event["finding"]["workspace"], &event["event"], &event["finding"]["address"]].map(|text| text.as_str().unwrap());
+                [&event["finding"]["workspace"], &event["event"], &event["finding"]["address"]]
+                    .map(|text| text.as_str().unwrap());
             told.entry(workspace.to_owned()).or_default().push(format!("{what} {address}"));
         }
     }

@@ -12,8 +12,30 @@ use crate::fleet::Dice;
 use crate::support::{CANARY, Project, scaled, tools};
 
 const PIECES: [&str; 24] = [
-    "\"", "\\", "{", "}", "[", "]", ",", ":", ".", "null", "true", "-", "0", "1e999", "99999999999999999999", "\\u", "\\ud800",
-    "é", "\n", " ", "${", "\0", "=", "#",
+    "\"",
+    "\\",
+    "{",
+    "}",
+    "[",
+    "]",
+    ",",
+    ":",
+    ".",
+    "null",
+    "true",
+    "-",
+    "0",
+    "1e999",
+    "99999999999999999999",
+    "\\u",
+    "\\ud800",
+    "é",
+    "\n",
+    " ",
+    "${",
+    "\0",
+    "=",
+    "#",
 ];
 
 fn mutate(dice: &mut Dice, sample: &[u8]) -> Vec<u8> {
@@ -35,7 +57,8 @@ fn mutate(dice: &mut Dice, sample: &[u8]) -> Vec<u8> {
 #[test]
 fn the_plan_reader() {
     let cases = std::fs::read_dir(tools::checkout().join("tests/fixtures/plans")).unwrap();
-    let mut plans: Vec<_> = cases.filter_map(|case| std::fs::read(case.unwrap().path().join("plan.json")).ok()).collect();
+    let mut plans: Vec<_> =
+        cases.filter_map(|case| std::fs::read(case.unwrap().path().join("plan.json")).ok()).collect();
     plans.sort();
     let tracking = Tracking { key: DigestKey::new(b"fuzz"), recall: Default::default() };
     let options = Options { tracking: Some(tracking), list_noise: true, ..Options::default() };
@@ -52,7 +75,16 @@ fn the_plan_reader() {
 
 #[test]
 fn times_and_lengths() {
-    let samples = ["2027-01-05 09:00", "2027-01-05T09:00:00+01:00", "7d", "1h30m", "yesterday", "tuesday 9:00", "5 Jan 2027", "01/05/2027"];
+    let samples = [
+        "2027-01-05 09:00",
+        "2027-01-05T09:00:00+01:00",
+        "7d",
+        "1h30m",
+        "yesterday",
+        "tuesday 9:00",
+        "5 Jan 2027",
+        "01/05/2027",
+    ];
     let (mut dice, zone) = (Dice::new(), TimeZone::get("America/New_York").unwrap());
     let now: Timestamp = "2027-03-14T07:30:00Z".parse().unwrap();
     for round in 0..scaled(20_000, 2_000_000) {

@@ -17,7 +17,8 @@ fn scans_and_alerts(binary: &Path) {
     project.apply("terraform", "infra");
     project.edit("infra/main.tf", "1", "2");
     let channel = format!("[channels.hook]\ntype = 'webhook'\nurl = '{}'", receiver.url("/"));
-    project.write("planwatch.toml", format!("timezone = 'Asia/Kathmandu'\n[workspaces.site]\npath = 'infra'\n{channel}"));
+    project
+        .write("planwatch.toml", format!("timezone = 'Asia/Kathmandu'\n[workspaces.site]\npath = 'infra'\n{channel}"));
     run(project.command(binary).arg("scan").env("TZDIR", "/nonexistent")).ok();
     assert_eq!(receiver.bodies("/")[0]["events"][0]["finding"]["kind"], "replace");
     assert!(run(project.command(binary).args(["report", "--format", "html"])).ok().stdout.contains("terraform_data.a"));
@@ -40,7 +41,8 @@ fn the_archive_and_a_git_url_install_a_working_binary() {
 
     let install = |source: [&str; 2]| -> PathBuf {
         let root = scratch.path(source[0].trim_matches('-'));
-        run(cargo(&["install", "--locked", "--quiet", "--target-dir", &build]).args(source).arg("--root").arg(&root)).ok();
+        run(cargo(&["install", "--locked", "--quiet", "--target-dir", &build]).args(source).arg("--root").arg(&root))
+            .ok();
         root.join("bin/planwatch")
     };
     if scaled(false, true) {

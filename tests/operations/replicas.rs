@@ -39,7 +39,10 @@ fn each_run_is_recorded_once_though_one_replica_is_killed_and_one_frozen() {
     let (project, postgres, receiver) = (Project::new(), Postgres::start(), Receiver::start());
     let names: Vec<_> = (0..scaled(40, 200)).map(|n| format!("w{n}")).collect();
     let workspaces: String = names.iter().map(|name| stand_in::workspace(&project, name, &["a"])).collect();
-    let alerts = format!("[channels.hook]\ntype = 'webhook'\nurl = '{}'\n[reports.often]\nschedule = '*/5 * * * * *'", receiver.url("/"));
+    let alerts = format!(
+        "[channels.hook]\ntype = 'webhook'\nurl = '{}'\n[reports.often]\nschedule = '*/5 * * * * *'",
+        receiver.url("/")
+    );
     configure(&project, &postgres, &format!("{KEY}\nconcurrency = 2\nlease = '6s'"), &(workspaces + &alerts));
 
     let hold = project.write("hold", "");
@@ -69,7 +72,12 @@ fn each_run_is_recorded_once_though_one_replica_is_killed_and_one_frozen() {
 fn a_group_keeps_its_limit_across_replicas() {
     let (mut project, postgres) = (Project::new(), Postgres::start());
     let workspaces: String = (0..16).map(|n| stand_in::workspace(&project, &format!("w{n}"), &[])).collect();
-    configure(&project, &postgres, &format!("{KEY}\nconcurrency = 4\ngroups.account = 2"), &format!("group = 'account'\n{workspaces}"));
+    configure(
+        &project,
+        &postgres,
+        &format!("{KEY}\nconcurrency = 4\ngroups.account = 2"),
+        &format!("group = 'account'\n{workspaces}"),
+    );
     project.env.insert("PLAN_SECONDS".into(), "0.2".into());
     let _replicas = ["a", "b", "c"].map(|name| replica(&project, name));
     wait_until("all are planned", || runs(&project, "complete").len() == 16);

@@ -80,4 +80,3 @@ pub fn most_at_once(project: &Project, prefix: &str) -> i32 {
         .max()
         .unwrap()
 }
-
