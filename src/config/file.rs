@@ -38,7 +38,8 @@ pub(super) fn read(path: &Path) -> anyhow::Result<RawConfig> {
     layers.extract_lossy().map_err(|error| key_error(&error, &overrides))
 }
 
-pub(super) fn read_text(path: &Path) -> io::Result<String> {
+/// Reads UTF-8, or UTF-16 with a byte order mark.
+pub fn read_text(path: &Path) -> io::Result<String> {
     io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?).take(MAX_BYTES))
 }
 

@@ -22,6 +22,7 @@ use anyhow::Context;
 use jiff::tz::TimeZone;
 
 use crate::analyze::catalogue::Catalogue;
+pub use file::read_text;
 pub use globs::Globs;
 pub use remote::Remote;
 pub use secret::Secret;
@@ -83,7 +84,12 @@ impl Config {
         hidden.into_iter().map(str::to_owned).collect()
     }
 
-    pub fn workspaces_and_templates(&self) -> impl Iterator<Item = &Workspace> {
+    /// Where relative paths start.
+    pub fn base(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    fn workspaces_and_templates(&self) -> impl Iterator<Item = &Workspace> {
         self.workspaces.values().map(Arc::as_ref).chain(self.discover.iter().map(|rule| &rule.template))
     }
 }

@@ -36,8 +36,7 @@ pub(super) fn find(file: &mut Table, mut secret_variables: BTreeSet<String>) -> 
         }
         let path = key_path(&name, file);
         if !raw::top_level_keys().contains(&path[0].as_str()) {
-            let near = nearest(&path[0], raw::top_level_keys().iter().copied()).unwrap_or("workspaces");
-            ensure!(path.len() == 1, "{variable} names no section; unset it, or did you mean {}?", near.to_uppercase());
+            question(&variable, &path)?;
             continue;
         }
         remove_other_forms(file, &path);
@@ -46,6 +45,20 @@ pub(super) fn find(file: &mut Table, mut secret_variables: BTreeSet<String>) -> 
         found.push(Override { variable, path, value: structured.flatten().unwrap_or(Value::String(text)) });
     }
     Ok(found)
+}
+
+/// Refuses or warns of a variable that names no key, if it seems meant to.
+fn question(variable: &str, path: &[String]) -> anyhow::Result<()> {
+    let (name, keys) = (&path[0], raw::top_level_keys());
+    let near = nearest(name, keys.iter().copied());
+    ensure!(path.len() == 1, "{variable} names no section; unset it, or use one of: {}", keys.join(", "));
+    let is_from_kubernetes = name.contains("port") || name.contains("service");
+    if let Some(near) = near.filter(|near| strsim::levenshtein(near, name) <= 2) {
+        tracing::warn!("{variable} is ignored; did you mean {PREFIX}{}?", near.to_uppercase());
+    } else if !is_from_kubernetes && keys.iter().any(|key| name.starts_with(&format!("{key}_"))) {
+        tracing::warn!("{variable} is ignored; two underscores go between a section and its key");
+    }
+    Ok(())
 }
 
 /// A variable's name has no dashes, dots or letter case, so each part takes the spelling that the file has.

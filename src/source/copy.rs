@@ -11,14 +11,14 @@ use std::path::{Path, PathBuf};
 
 use super::disk::{self, COPIES, LOCK, REPOS, SPARES, TREES, children, file_name, if_present, io_failure, remove};
 use super::git::Head;
-use super::original::{Original, TERRAGRUNT_UNIT};
+use super::original::Original;
 use super::reach::{Reach, is_below};
-use super::sync::{CopiedState, Sync, TERRAGRUNT_CACHE};
+use super::sync::{CopiedState, Sync};
 use super::{Checkout, Outcome, failure};
 use crate::config::Workspace;
 
 /// The runner's files in the root module, which stay with the workspace from run to run.
-const RUNNER_FILES: [&str; 3] = [".terraform", TERRAGRUNT_CACHE, ".terraform.lock.hcl"];
+const RUNNER_FILES: [&str; 2] = [".terraform", ".terraform.lock.hcl"];
 
 const TREE: &str = "tree";
 const KEPT: &str = "kept";
@@ -62,8 +62,8 @@ pub fn make(data_dir: &Path, workspace: &Workspace, original: Original, head: Op
 
 /// A plan that lacks part of its code would destroy what that part made.
 fn refuse_missing_code(original: &Original, reach: &Reach<'_>, data_dir: &Path) -> Outcome<()> {
-    if original.module.starts_with(data_dir) && data_dir.starts_with(&original.root) {
-        return Err(failure("data_dir holds the module itself", "Give data_dir a folder of its own"));
+    if data_dir.starts_with(&original.root) && reach.code.iter().any(|path| path.starts_with(data_dir)) {
+        return Err(failure("data_dir holds files that the module needs", "Give data_dir a folder of its own"));
     }
     match reach.code.iter().find(|path| path.exists() && original.is_excluded(path, path.is_dir())) {
         Some(path) => Err(failure(
@@ -118,20 +118,8 @@ impl PrivateCopy {
         let module = self.mirror_of(&self.original.module);
         disk::create_private(&self.kept)?;
         move_runner_files(&module, &self.kept)?;
-        if module.join(TERRAGRUNT_UNIT).exists() || self.kept.join(TERRAGRUNT_CACHE).exists() {
-            self.remove_terragrunt_states()?;
-        }
         self.spare.parent().map_or(Ok(()), disk::create_private)?;
         fs::rename(&self.tree, &self.spare)
-    }
-
-    /// Terragrunt copies each unit that it visits into a cache, state and all.
-    fn remove_terragrunt_states(&self) -> io::Result<()> {
-        let names: BTreeSet<&str> = self.states.iter().map(|state| file_name(&state.to)).collect();
-        remove_where(&self.tree, &|name| matches!(name, TERRAGRUNT_CACHE | ".terraform").then_some(true))?;
-        let in_cache =
-            |name: &str| if name == ".terraform" { Some(false) } else { names.contains(name).then_some(true) };
-        if_present(remove_where(&self.kept.join(TERRAGRUNT_CACHE), &in_cache)).map(drop)
     }
 }
 
@@ -151,19 +139,6 @@ fn move_runner_files(from: &Path, to: &Path) -> io::Result<()> {
         remove(&to.join(name))?;
         if_present(fs::rename(from.join(name), to.join(name))).map(drop)
     })
-}
-
-/// `verdict` says by name whether to remove an entry, or `None` to look inside it.
-fn remove_where(dir: &Path, verdict: &impl Fn(&str) -> Option<bool>) -> io::Result<()> {
-    for entry in fs::read_dir(dir)? {
-        let entry = entry?;
-        match verdict(&entry.file_name().to_string_lossy()) {
-            Some(true) => remove(&entry.path())?,
-            None if entry.file_type()?.is_dir() => remove_where(&entry.path(), verdict)?,
-            Some(false) | None => {}
-        }
-    }
-    Ok(())
 }
 
 pub fn remove_abandoned(home: &Path) -> io::Result<()> {

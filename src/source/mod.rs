@@ -4,6 +4,7 @@
 //! `copies/` holds each workspace's private copy during a run, and `spares/` the same trees between runs.
 
 mod copy;
+pub mod discover;
 mod disk;
 mod git;
 mod literals;
@@ -17,10 +18,11 @@ use std::path::{Path, PathBuf};
 
 use futures_util::{StreamExt, stream};
 
-use crate::config::{Source, Workspace};
+use crate::config::{Discover, Source, Workspace};
 use crate::domain::failure::{Category, Failure, Step};
 use crate::domain::tracked::Commits;
 use copy::PrivateCopy;
+use discover::{Given, Proposal};
 use disk::blocking;
 use git::Mirrors;
 use original::Original;
@@ -37,6 +39,14 @@ fn failure(cause: impl Into<String>, next_step: impl Into<String>) -> Box<Failur
 pub fn inspect_folder(workspace: &Workspace) -> Outcome<()> {
     match &workspace.source {
         Some(Source::Folder(folder)) => Original::of_folder(folder)?.verify(workspace),
+        Some(Source::Git(_)) | None => Ok(()),
+    }
+}
+
+/// The same for the folder that a `[[discover]]` table searches.
+pub fn inspect_search(rule: &Discover) -> Outcome<()> {
+    match &rule.template.source {
+        Some(Source::Folder(folder)) => Original::of_folder(folder).map(drop),
         Some(Source::Git(_)) | None => Ok(()),
     }
 }
@@ -94,6 +104,20 @@ impl Sources {
     /// Finds what a run would find wrong with the source, without making a copy.
     pub async fn inspect(&self, workspace: &Workspace) -> Outcome<()> {
         self.original(workspace).await?.verify(workspace)
+    }
+
+    pub async fn discover(&self, rule: &Discover) -> Outcome<Vec<Proposal>> {
+        let (original, template) = (self.original(&rule.template).await?, &rule.template);
+        let names_state = template.workspace.is_some() || !template.backend_config_files.is_empty();
+        let given = Given { var_files: template.var_files.clone(), names_state };
+        let search = move || discover::propose(&original.module, &given, |dir| original.is_excluded(dir, true));
+        let mut proposals = blocking(search)
+            .await
+            .map_err(|error| failure(format!("the search failed: {error}"), "Let planwatch read the folder"))?;
+        proposals.retain(|one| {
+            (rule.include.is_empty() || rule.include.matches(&one.path, true)) && !rule.skip.matches(&one.path, true)
+        });
+        Ok(proposals)
     }
 
     pub async fn checkout(&self, workspace: &Workspace) -> Outcome<Checkout> {

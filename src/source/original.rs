@@ -9,8 +9,6 @@ use super::reach::Reach;
 use super::{Outcome, failure};
 use crate::config::{Folder, Git, Globs, Workspace};
 
-pub const TERRAGRUNT_UNIT: &str = "terragrunt.hcl";
-
 /// All paths are canonical.
 pub struct Original {
     /// The copy mirrors the path from here down, so that folders keep their names and `..` its meaning.
@@ -78,10 +76,8 @@ impl Original {
     /// Fails unless the module holds code, and every file that the workspace names.
     pub fn verify(&self, workspace: &Workspace) -> Outcome<()> {
         let (module, shown) = (&self.module, self.shown(&self.module));
-        let is_code =
-            |file: &PathBuf| is_terraform_file(file_name(file)) || file_name(file).starts_with(TERRAGRUNT_UNIT);
-        if !disk::children(module).iter().any(is_code) {
-            let cause = format!("path names {}, which has no .tf, .tofu or {TERRAGRUNT_UNIT} file", shown.display());
+        if !disk::children(module).iter().any(|file| is_code_file(file_name(file))) {
+            let cause = format!("path names {}, which has no .tf, .tofu or terragrunt.hcl file", shown.display());
             return Err(failure(cause, "Set path to a root module; `planwatch init` finds them"));
         }
         for (key, files) in
@@ -134,7 +130,11 @@ fn existing_folder(path: &Path, key: &str) -> Outcome<PathBuf> {
     Err(failure(format!("{key} names {}, which {problem}", path.display()), next_step))
 }
 
-pub fn is_terraform_file(name: &str) -> bool {
-    let name = name.strip_suffix(".json").unwrap_or(name);
-    !name.starts_with(['.', '#']) && (name.ends_with(".tf") || name.ends_with(".tofu"))
+pub fn is_unit_file(name: &str) -> bool {
+    matches!(name, "terragrunt.hcl" | "terragrunt.hcl.json")
+}
+
+pub fn is_code_file(name: &str) -> bool {
+    let stem = name.strip_suffix(".json").unwrap_or(name);
+    is_unit_file(name) || (!name.starts_with(['.', '#']) && (stem.ends_with(".tf") || stem.ends_with(".tofu")))
 }

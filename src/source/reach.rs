@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::disk::{children, file_name};
 use super::literals::{self, Literal, Role, Start};
-use super::original::{Original, TERRAGRUNT_UNIT, is_terraform_file};
+use super::original::{Original, is_code_file, is_unit_file};
 use crate::config::Workspace;
 
 /// Version managers look for these in the folders above.
@@ -79,12 +79,13 @@ impl<'a> Reach<'a> {
     }
 
     fn scan_module(&mut self, dir: &Path, working: &Path) {
-        let working = if dir.join(TERRAGRUNT_UNIT).exists() { dir } else { working };
-        for file in children(dir) {
+        let files = children(dir);
+        let working = if files.iter().any(|file| is_unit_file(file_name(file))) { dir } else { working };
+        for file in files {
             let name = file_name(&file);
             let stem = name.strip_suffix(".json").unwrap_or(name);
-            let is_loaded = stem == "terraform.tfvars" || stem.ends_with(".auto.tfvars") || stem == TERRAGRUNT_UNIT;
-            if is_terraform_file(name) || is_loaded {
+            let is_loaded = stem == "terraform.tfvars" || stem.ends_with(".auto.tfvars");
+            if is_code_file(name) || is_loaded {
                 self.add(&file, Role::Called, working);
             } else if file.is_symlink() && !file.is_dir() {
                 self.add(&file, Role::Other, working);

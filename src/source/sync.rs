@@ -14,8 +14,6 @@ use super::disk::{if_present, remove};
 use super::original::Original;
 use super::reach::is_below;
 
-pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
-
 pub struct Sync<'a> {
     pub original: &'a Original,
     /// The root, and the named paths outside it.
@@ -160,7 +158,7 @@ fn looks_alike(one: &Metadata, other: &Metadata) -> bool {
 }
 
 fn is_never_copied(name: &str) -> bool {
-    matches!(name, ".git" | ".terraform" | TERRAGRUNT_CACHE | "planwatch.toml")
+    matches!(name, ".git" | ".terraform" | ".terragrunt-cache" | "planwatch.toml")
         || (name.contains(".tfstate.") && (name.ends_with(".backup") || name.ends_with(".lock.info")))
 }
 
