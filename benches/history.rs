@@ -24,7 +24,8 @@ fn main() -> ExitCode {
     println!("| Command | Table, ms | JSON, ms | Target |\n|---|---|---|---|");
     for question in questions(&project) {
         let target = if question.starts_with("report") { REPORT_MS } else { QUESTION_MS };
-        let [table, json] = ["table", "json"].map(|format| median_ms(&project, &format!("{question} --format {format}")));
+        let [table, json] =
+            ["table", "json"].map(|format| median_ms(&project, &format!("{question} --format {format}")));
         missed += usize::from(table.max(json) >= target);
         println!("| `{question}` | {table:.0} | {json:.0} | {target} |");
     }

@@ -14,7 +14,10 @@ fn two_files_need_no_configuration() {
     assert_eq!(column(&project.json(&["diff", &clean, &replaced])["opened"], "kind"), ["replace"]);
     assert_eq!(column(&project.json(&["diff", &replaced, &clean])["resolved"], "kind"), ["replace"]);
     assert_has(&project.planwatch(&["diff", &replaced, &replaced]).ok().stdout, &["No finding differs", "Still there"]);
-    assert_has(&project.planwatch(&["diff", &replaced, &clean, "--format", "csv"]).ok().stdout, &["change,", "resolved,"]);
+    assert_has(
+        &project.planwatch(&["diff", &replaced, &clean, "--format", "csv"]).ok().stdout,
+        &["change,", "resolved,"],
+    );
     assert!(project.files("").is_empty());
 
     project.write("state.json", format!("{{\"version\": 4, \"serial\": \"{CANARY}\"}}"));

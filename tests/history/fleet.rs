@@ -58,7 +58,8 @@ impl Fleet {
         self.runtime.block_on(async {
             let mut tx = self.app.store.begin().await.unwrap();
             let mut run = tx.start_run(workspace, Trigger::Schedule, at).await.unwrap();
-            let refused = Failure::new(Category::Credentials, Step::Plan, "the credentials were refused", "Renew them.");
+            let refused =
+                Failure::new(Category::Credentials, Step::Plan, "the credentials were refused", "Renew them.");
             run.failure = analysis.is_none().then_some(refused);
             let news = record(&self.app, &mut tx, &Finished::new(run, analysis), at).await.unwrap();
             tx.commit().await.unwrap();

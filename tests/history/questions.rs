@@ -22,20 +22,32 @@ fn status_never_calls_the_unknown_clean() {
 
         let workspaces = &fleet.json("status")["workspaces"];
         assert_eq!(column(workspaces, "name"), ["broken", "late", "added", "fresh", "good", "off", "gone"]);
-        assert_eq!(column(workspaces, "health"), ["failing", "stale", "unchecked", "unchecked", "ok", "disabled", "removed"]);
+        assert_eq!(
+            column(workspaces, "health"),
+            ["failing", "stale", "unchecked", "unchecked", "ok", "disabled", "removed"]
+        );
         assert_eq!(workspaces[0]["open"]["critical"], 1);
-        assert_has(&fleet.text("status"), &["1 critical", "late", "unknown", "good", "none", "credentials were refused"]);
-        let caveats = ["broken has been failing", "added is unchecked", "gone has been unchecked", "late has been unchecked"];
+        assert_has(
+            &fleet.text("status"),
+            &["1 critical", "late", "unknown", "good", "none", "credentials were refused"],
+        );
+        let caveats =
+            ["broken has been failing", "added is unchecked", "gone has been unchecked", "late has been unchecked"];
         assert_has(&fleet.text("findings"), &caveats);
-        let strips = fleet.runtime.block_on(history::recent_runs(&fleet.app, &["broken".into(), "good".into()], 1)).unwrap();
-        assert_eq!(strips.values().flatten().map(|mark| mark.status.as_str()).collect::<Vec<_>>(), ["failed", "complete"]);
+        let strips =
+            fleet.runtime.block_on(history::recent_runs(&fleet.app, &["broken".into(), "good".into()], 1)).unwrap();
+        assert_eq!(
+            strips.values().flatten().map(|mark| mark.status.as_str()).collect::<Vec<_>>(),
+            ["failed", "complete"]
+        );
     });
 }
 
 #[test]
 fn filters_narrow_the_findings() {
     on_both_databases(WORKSPACES, |fleet| {
-        let keyed = finding(Kind::Drift, Severity::High, "module.a.aws_vpc.b[\"x_%\"]", &["ingress[0].port", "tags[\"a/b\"]"]);
+        let keyed =
+            finding(Kind::Drift, Severity::High, "module.a.aws_vpc.b[\"x_%\"]", &["ingress[0].port", "tags[\"a/b\"]"]);
         let (db, vpc, bucket) = ("aws_db_instance.main", keyed.address.as_str(), "aws_s3_bucket.logs");
         fleet.plan("billing", 300, &[database()]);
         fleet.plan("billing", 200, &[Finding { severity: Severity::High, ..database() }]);
@@ -122,7 +134,10 @@ fn history_follows_a_move_and_names_a_repeat_offender() {
                 "open_seconds": 30 * 3600, "open": false, "repeat_offender": true});
             assert_eq!(resources[0]["summary"][0], summary);
         }
-        assert_has(&fleet.text("history aws_vpc.old"), &["Moved from aws_vpc.old", "3 times", "30 hours", "ignore_changes"]);
+        assert_has(
+            &fleet.text("history aws_vpc.old"),
+            &["Moved from aws_vpc.old", "3 times", "30 hours", "ignore_changes"],
+        );
         assert_eq!(column(&fleet.json("history *")["resources"], "workspace"), ["billing", "network"]);
     });
 }
@@ -131,7 +146,8 @@ fn history_follows_a_move_and_names_a_repeat_offender() {
 fn diff_says_whether_a_fix_worked() {
     on_both_databases(WORKSPACES, |fleet| {
         let web = |paths| finding(Kind::Replace, Severity::High, "aws_instance.web", paths);
-        let first = fleet.plan("billing", 3, &[web(&["ami", "subnet_id"]), drift("aws_vpc.a"), drift("aws_vpc.b")]).run.id;
+        let first =
+            fleet.plan("billing", 3, &[web(&["ami", "subnet_id"]), drift("aws_vpc.a"), drift("aws_vpc.b")]).run.id;
         let second = fleet.plan("billing", 2, &[web(&["subnet_id"]), database(), drift("aws_vpc.b")]).run.id;
         let failed = fleet.fail("billing", 1).run.id;
         let fixed = "ami no longer forces the replacement, but subnet_id still does.";
@@ -140,11 +156,23 @@ fn diff_says_whether_a_fix_worked() {
             assert_has(&fleet.text(&format!("diff {operands}")), &parts);
         }
         assert_has(&fleet.text("diff billing"), &[&format!("Run {failed} came later and failed")]);
-        assert_has(&fleet.text(&format!("diff {second} {failed}")), &["No difference is known", "failed, so it checked nothing"]);
-        assert_has(&fleet.text(&format!("show {failed}")), &["credentials were refused", "carried over", "aws_instance.web"]);
+        assert_has(
+            &fleet.text(&format!("diff {second} {failed}")),
+            &["No difference is known", "failed, so it checked nothing"],
+        );
+        assert_has(
+            &fleet.text(&format!("show {failed}")),
+            &["credentials were refused", "carried over", "aws_instance.web"],
+        );
         assert_eq!(column(&fleet.json("runs")["runs"], "status"), ["failed", "complete", "complete"]);
-        assert_eq!(column(&fleet.json("runs billing --status complete --since 150m")["runs"], "id"), [second.to_string()]);
-        assert_eq!(fleet.json("runs --limit 1 --offset 1")["runs"][0]["news"], json!({"opened": 1, "changed": 1, "resolved": 1}));
+        assert_eq!(
+            column(&fleet.json("runs billing --status complete --since 150m")["runs"], "id"),
+            [second.to_string()]
+        );
+        assert_eq!(
+            fleet.json("runs --limit 1 --offset 1")["runs"][0]["news"],
+            json!({"opened": 1, "changed": 1, "resolved": 1})
+        );
     });
 }
 

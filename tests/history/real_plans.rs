@@ -26,10 +26,16 @@ fn a_replacement_names_the_commit_that_brought_it() {
     let finding = &project.json(&["findings", "--kind", "replace"])["findings"][0];
     assert_eq!(column(&finding["cause"]["commits"]["touching"], "id"), [culprit.as_str()]);
     let shown = project.planwatch(&["show", finding["id"].as_str().unwrap()]).ok().stdout;
-    assert_has(&shown, &["terraform_data.web", "triggers_replace", "2 commits", &culprit[..12], "Move the web server", "opened"]);
+    assert_has(
+        &shown,
+        &["terraform_data.web", "triggers_replace", "2 commits", &culprit[..12], "Move the web server", "opened"],
+    );
     assert_has(&project.planwatch(&["report"]).ok().stdout, &["New (1)", &culprit[..7], "Move the web server"]);
     let run = project.planwatch(&["show", "2"]).ok().stdout;
-    assert_has(&run, &["Run 2 of app: complete", "plan ", &head, "terraform 1.", "ordinary", "1 to add", "1 replacement"]);
+    assert_has(
+        &run,
+        &["Run 2 of app: complete", "plan ", &head, "terraform 1.", "ordinary", "1 to add", "1 replacement"],
+    );
 }
 
 #[test]

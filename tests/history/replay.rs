@@ -113,7 +113,8 @@ async fn check_moments(fleet: &Fleet, name: &str, snapshots: &[Snapshot]) {
 }
 
 async fn check_diffs(fleet: &Fleet, snapshots: &[Snapshot]) {
-    let pairs = snapshots.iter().enumerate().flat_map(|(at, from)| snapshots[at..].iter().step_by(3).map(move |to| (from, to)));
+    let pairs =
+        snapshots.iter().enumerate().flat_map(|(at, from)| snapshots[at..].iter().step_by(3).map(move |to| (from, to)));
     for (from, to) in pairs.chain(snapshots.windows(2).flat_map(|two| [(&two[0], &two[1]), (&two[1], &two[0])])) {
         let diff = history::diff(&fleet.app, from.run, to.run).await.unwrap();
         let only = |one: &State, other: &State| -> State {
@@ -123,7 +124,10 @@ async fn check_diffs(fleet: &Fleet, snapshots: &[Snapshot]) {
         let gone = diff.resolved.iter().map(|one| &one.before).chain(&diff.unverified);
         assert_eq!(of_plan(&diff.opened), only(&to.open, &from.open));
         assert_eq!(of_plan(gone), only(&from.open, &to.open));
-        assert_eq!(of_plan(diff.changed.iter().map(|one| &one.after)), to.open.clone().into_iter().filter(differs).collect());
+        assert_eq!(
+            of_plan(diff.changed.iter().map(|one| &one.after)),
+            to.open.clone().into_iter().filter(differs).collect()
+        );
         assert_eq!(diff.warnings.len(), usize::from(from.failing) + usize::from(to.failing));
     }
 }

@@ -13,7 +13,8 @@ fn the_sections_come_in_order() {
     on_both_databases(&format!("{WORKSPACES}[workspaces.broken]\n[workspaces.fresh]\n"), |fleet| {
         let audit = finding(Kind::Audit, Severity::Low, "aws_ebs_volume.a", &[]);
         let audit = Finding { notes: vec![Note::new("unguarded", "Guard it.")], ..audit };
-        let mut standing = vec![drift("aws_vpc.oldest"), audit, finding(Kind::Create, Severity::Info, "aws_eip.a", &[])];
+        let mut standing =
+            vec![drift("aws_vpc.oldest"), audit, finding(Kind::Create, Severity::Info, "aws_eip.a", &[])];
         fleet.plan("billing", 24 * 20, &standing);
         standing.extend([finding(Kind::Drift, Severity::High, "aws_vpc.older", &["cidr"]), drift("aws_vpc.known")]);
         fleet.plan("billing", 24 * 10, &standing);
@@ -29,12 +30,32 @@ fn the_sections_come_in_order() {
         let verdict = "1 resource would lose data on the next apply; 3 findings open, 1 new; 2 of 4 workspaces not checked; \
             1 finding silenced; 1 change not applied.";
         let parts = [
-            &[verdict, "Would lose data on the next apply (1)", "aws_db_instance.main", "storage_encrypted", "New (1)"][..],
-            &["Still open (2)", "aws_vpc.oldest", "Open for 20 days", "aws_vpc.older", "Resolved: ", "aws_route.flappy"],
+            &[verdict, "Would lose data on the next apply (1)", "aws_db_instance.main", "storage_encrypted", "New (1)"]
+                [..],
+            &[
+                "Still open (2)",
+                "aws_vpc.oldest",
+                "Open for 20 days",
+                "aws_vpc.older",
+                "Resolved: ",
+                "aws_route.flappy",
+            ],
             &["Not checked (2)", "broken: failing for 3 hours", "Renew them", "fresh: never planned"],
             &["Acknowledgements about to end (1)", "aws_vpc.known", "migrating"],
-            &["Repeat offenders (1)", "has drifted 3 times", "ignore_changes", "Unapplied code (1)", "waiting for 20 days"],
-            &["Lifecycle audit (1)", "unguarded", "1 more than a week ago", "0, 1, 3, 4.", "Median time to resolve: 4 hours"],
+            &[
+                "Repeat offenders (1)",
+                "has drifted 3 times",
+                "ignore_changes",
+                "Unapplied code (1)",
+                "waiting for 20 days",
+            ],
+            &[
+                "Lifecycle audit (1)",
+                "unguarded",
+                "1 more than a week ago",
+                "0, 1, 3, 4.",
+                "Median time to resolve: 4 hours",
+            ],
         ];
         for format in ["text", "markdown", "html"] {
             assert_has(&fleet.text(&format!("report --format {format}")), &parts.concat());

@@ -76,7 +76,9 @@ fn a_backup_made_beside_the_daemon_restores() {
     let fleet = Fleet::new(WORKSPACES);
     fleet.plan("billing", 1, &[database()]);
     let _daemon = fleet.project.serve();
-    wait_until("the daemon has the database", || !fleet.runtime.block_on(fleet.app.store.holders()).unwrap().is_empty());
+    wait_until("the daemon has the database", || {
+        !fleet.runtime.block_on(fleet.app.store.holders()).unwrap().is_empty()
+    });
     assert_has(&fleet.text("db backup it's.db"), &["Wrote it's.db", "digest key", "its own copy"]);
     assert_eq!(std::fs::metadata(fleet.project.path("it's.db")).unwrap().permissions().mode() & 0o077, 0);
     assert_has(&fleet.error("db backup it's.db"), &["already there"]);
@@ -131,8 +133,13 @@ fn a_copy_to_postgres_is_whole_and_goes_on_where_it_ended() {
     };
     ingest(&project, &["a"]);
     let then = (Timestamp::now() - jiff::SignedDuration::from_hours(500)).to_string();
-    let questions: [&[&str]; 5] =
-        [&["findings", "--status", "all"], &["findings", "--at", &then], &["runs"], &["status"], &["diff", "16", "901"]];
+    let questions: [&[&str]; 5] = [
+        &["findings", "--status", "all"],
+        &["findings", "--at", &then],
+        &["runs"],
+        &["status"],
+        &["diff", "16", "901"],
+    ];
     let answers = questions.map(|question| project.json(question));
 
     let tables = project.json(&["db", "copy", "--to", &postgres.url()])["tables"].clone();

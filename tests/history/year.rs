@@ -95,7 +95,8 @@ impl Year {
         let mut text = "data_dir = 'data'\n\n[defaults]\nschedule = '0 */6 * * *'\n".to_owned();
         for number in 0..self.size.workspaces {
             let (name, team, env) = (workspace_name(number), TEAMS[number as usize % 5], environment(number));
-            write!(text, "\n[workspaces.{name}]\npath = 'infra'\nlabels = {{ team = '{team}', env = '{env}' }}\n").unwrap();
+            write!(text, "\n[workspaces.{name}]\npath = 'infra'\nlabels = {{ team = '{team}', env = '{env}' }}\n")
+                .unwrap();
         }
         text
     }
@@ -105,14 +106,20 @@ impl Year {
         let options = SqliteConnectOptions::new().filename(data_dir.join(Store::FILE_NAME)).foreign_keys(false);
         let options = options.pragma("synchronous", "off").pragma("cache_size", "-400000");
         let mut db = SqliteConnection::connect_with(&options).await.unwrap();
-        let names = (0..self.size.workspaces).map(|number| json!([number, workspace_name(number), self.last_slot(number)]));
+        let names =
+            (0..self.size.workspaces).map(|number| json!([number, workspace_name(number), self.last_slot(number)]));
         stage(&mut db, "fleet", &["w", "name", "last"], names).await;
         let mut revisions: Vec<_> = (0..self.size.findings).flat_map(|number| self.life(number)).collect();
         revisions.sort_by_key(|revision| self.run(self.workspace(revision.number), revision.from));
         let columns = ["finding", "workspace", "from_run", "to_run", "began", "outcome", "severity", "body", "cause"];
         stage(&mut db, "staged", &columns, revisions.iter().map(|revision| self.row(revision))).await;
 
-        let failure = Failure::new(Category::Credentials, Step::Plan, "the credentials were refused or have expired", "Renew them.");
+        let failure = Failure::new(
+            Category::Credentials,
+            Step::Plan,
+            "the credentials were refused or have expired",
+            "Renew them.",
+        );
         let mut script = include_str!("year.sql").replace(":failure", &serde_json::to_string(&failure).unwrap());
         for (name, value) in [(":slots", self.slots), (":start", self.first_slot), (":fleet", self.size.workspaces)] {
             script = script.replace(name, &value.to_string());
@@ -144,7 +151,11 @@ impl Year {
         let (workspace, Finding { kind, severity, .. }) = (self.workspace(number), finding(number));
         let neglected = kind == Kind::Audit || severity < Severity::High && random(number, 2, 100) == 0;
         let spells = if kind == Kind::Drift && random(number, 3, 12) == 0 { 2 + random(number, 4, 4) } else { 1 };
-        let outcomes = if kind == Kind::Drift { ["reverted", "reverted", "absorbed"] } else { ["applied", "withdrawn", "withdrawn"] };
+        let outcomes = if kind == Kind::Drift {
+            ["reverted", "reverted", "absorbed"]
+        } else {
+            ["applied", "withdrawn", "withdrawn"]
+        };
         let mut revisions = Vec::new();
         let mut start = self.planned(workspace, random(number, 5, self.last_slot(workspace) + 1));
         for spell in 0..spells {
@@ -184,7 +195,13 @@ impl Year {
 
 fn finding(number: i64) -> Finding {
     let mut share = random(number, 1, 1000);
-    let &(_, kind, severity, resource_type, path) = MIX.iter().find(|(part, ..)| { share -= part; share < 0 }).unwrap();
+    let &(_, kind, severity, resource_type, path) = MIX
+        .iter()
+        .find(|(part, ..)| {
+            share -= part;
+            share < 0
+        })
+        .unwrap();
     let [module, name] = [31, 32].map(|purpose| NAMES[random(number, purpose, 8) as usize]);
     let address = |name| format!("module.{module}.{resource_type}.{name}[{number}]");
     let mut finding = Finding::new(kind, severity, address(name), resource_type);
@@ -199,7 +216,9 @@ fn finding(number: i64) -> Finding {
         Kind::Destroy => finding.reason = Some("delete_because_no_resource_config".to_owned()),
         Kind::Drift => (finding.drift, finding.next_apply) = (Some(Drift::Modified), Some(NextApply::Revert)),
         Kind::Move => finding.previous_address = Some(address("old")),
-        Kind::Audit => finding.notes.push(Note::new("unguarded", "It holds data, and nothing stops a destroy. Set prevent_destroy.")),
+        Kind::Audit => finding
+            .notes
+            .push(Note::new("unguarded", "It holds data, and nothing stops a destroy. Set prevent_destroy.")),
         _ => {}
     }
     if resource_type == "aws_db_instance" {
