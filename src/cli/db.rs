@@ -85,6 +85,7 @@ async fn check(global: &Global) -> anyhow::Result<(Value, String)> {
 
 async fn prune(global: &Global) -> anyhow::Result<(Value, String)> {
     let app = global.open().await?;
+    app.store.refuse_if_damaged().await?;
     let pruned = history::prune(&app, Timestamp::now()).await?;
     let counts = [(pruned.findings, "resolved finding"), (pruned.runs, "run"), (pruned.reports, "report")];
     let counts = counts.map(|(number, noun)| count(number as usize, noun)).join(", ");

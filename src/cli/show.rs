@@ -36,7 +36,7 @@ pub async fn run(Args { id, output }: Args, global: &Global) -> anyhow::Result<E
     let detail = history::finding(&app, &id, now).await?;
     output.print(Forms {
         json: &detail,
-        document: &|| render::finding(&detail, Vec::new(), None, clock),
+        document: &|| render::finding(&detail, clock),
         csv: &|| csv::findings(std::slice::from_ref(&detail.finding)),
         warnings: render::caveats(&detail.caveats, clock),
         next_offset: None,

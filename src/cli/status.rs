@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::Global;
 use super::listing::{Forms, Output, ScopeArgs};
-use crate::app::history;
+use crate::app::{alerts, history};
+use crate::domain::alert::ChannelStatus;
 use crate::domain::history::WorkspaceStatus;
 use crate::render::history::{self as render, Clock, csv};
 
@@ -29,12 +30,14 @@ pub struct Args {
 #[derive(Serialize)]
 struct Status {
     workspaces: Vec<WorkspaceStatus>,
+    channels: Vec<ChannelStatus>,
 }
 
 pub async fn run(args: Args, global: &Global) -> anyhow::Result<ExitCode> {
     let (app, now) = (global.open().await?, Timestamp::now());
-    let status = Status { workspaces: history::status(&app, &args.scope.with(args.names), now).await? };
-    let problems: Vec<String> = Vec::new();
+    let workspaces = history::status(&app, &args.scope.with(args.names), now).await?;
+    let status = Status { workspaces, channels: alerts::channel_status(&app).await? };
+    let problems: Vec<String> = status.channels.iter().filter_map(ChannelStatus::problem).collect();
     args.output.print(Forms {
         json: &status,
         document: &|| render::status(&status.workspaces, problems.clone(), Clock { now, zone: &app.config().timezone }),

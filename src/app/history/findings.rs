@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{Answer, QueryError, Selection, suggest};
-use crate::app::App;
+use crate::app::{App, alerts};
 use crate::domain::history::{
     FindingDetail, FindingList, FindingQuery, History, ListedFinding, Paging, Place, ResourceHistory, Scope,
     TimelineEvent, When, Window, patterns, summarise,
 };
+use crate::domain::run::RunId;
 
 /// Fewer characters than this are too likely a slip to be taken as the start of an id.
 const SHORTEST_ID: usize = 4;
@@ -35,8 +36,16 @@ pub async fn finding(app: &App, id: &str, now: Timestamp) -> Answer<FindingDetai
     let mut finding = find_finding(app, id, now).await?;
     let selection = Selection::load(app, &Scope::of(&finding.stored.workspace), now).await?;
     selection.mark_ignored(std::slice::from_mut(&mut finding));
+    let stored = &finding.stored;
+    let events = app.store.events_of_finding(&stored.id).await?;
+    // The last plan that had it.
+    let ended = events.last().filter(|last| last.outcome.is_some()).and_then(|last| last.run);
+    let plans = app.store.last_two_plans(&stored.workspace, ended.map_or(RunId::MAX, |run| run - 1)).await?;
+    let commit = plans.first().and_then(|run| run.commit.as_deref());
     Ok(FindingDetail {
-        events: app.store.events_of_finding(&finding.stored.id).await?,
+        events,
+        told: alerts::tellings(app, &stored.id).await?,
+        values_command: alerts::values_command(&selection.config, stored, commit),
         caveats: selection.caveats(app, Window::at(now), |_| true).await?,
         finding,
     })

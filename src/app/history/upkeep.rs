@@ -41,6 +41,7 @@ pub async fn prune(app: &App, now: Timestamp) -> anyhow::Result<Pruned> {
     let pruned =
         Pruned { before, findings, runs: drop_all(Prunable::Runs).await?, reports: drop_all(Prunable::Reports).await? };
     drop_all(Prunable::Lapses).await?;
+    app.store.prune_deliveries(before).await?;
     Ok(pruned)
 }
 
@@ -48,6 +49,7 @@ pub async fn prune(app: &App, now: Timestamp) -> anyhow::Result<Pruned> {
 pub async fn backup(app: &App, to: &Path) -> anyhow::Result<u64> {
     ensure!(app.store.dialect() == Dialect::Sqlite, "this history is in PostgreSQL; back it up with pg_dump");
     ensure!(!to.exists(), "{} is already there; name a new file", to.display());
+    app.store.refuse_if_damaged().await?;
     let cannot_write = || format!("cannot write {}", to.display());
     let folder = std::path::absolute(to)?.parent().with_context(cannot_write)?.to_owned();
     ensure!(folder.is_dir(), "there is no folder {}; create it first", folder.display());
@@ -62,6 +64,7 @@ pub async fn copy_to_postgres(config: &Config, url: SecretString) -> anyhow::Res
     let file = config.data_dir.join(Store::FILE_NAME);
     ensure!(file.is_file(), "there is no SQLite history at {}; check data_dir", file.display());
     let source = Store::open(&config.data_dir, &Location::Sqlite).await?;
+    source.refuse_if_damaged().await?;
     let target = Store::open(&config.data_dir, &Location::Postgres(url)).await?;
     for (store, place) in [(&source, "the SQLite history"), (&target, "the PostgreSQL database")] {
         ensure!(

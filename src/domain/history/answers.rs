@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Health, Lapse, TimelineEvent};
+use crate::domain::alert::Telling;
 use crate::domain::finding::{Finding, Kind, Severity};
 use crate::domain::run::{Run, RunId, RunStatus};
 use crate::domain::tracked::StoredFinding;
@@ -53,6 +54,10 @@ pub struct FindingDetail {
     pub finding: ListedFinding,
     /// Oldest first.
     pub events: Vec<TimelineEvent>,
+    /// Who was told and when, or why nobody was; oldest first.
+    pub told: Vec<Telling>,
+    /// Shell lines that show the values on the reader's own machine.
+    pub values_command: Option<String>,
     pub caveats: Vec<Lapse>,
 }
 

@@ -1,9 +1,10 @@
 //! One finding or one run in full.
 
 use super::changes::{entry, timeline};
-use super::document::{Block, Document};
+use super::document::{Block, Document, plain};
 use super::listings::took;
 use super::{Clock, caveats};
+use crate::domain::alert::Telling;
 use crate::domain::finding::Finding;
 use crate::domain::history::{FindingDetail, PlanFinding, RunDetail, is_repeat_offender};
 use crate::domain::report::Entry;
@@ -21,8 +22,7 @@ pub fn explanation(finding: &Finding) -> Vec<String> {
     words::why(finding).into_iter().chain(notes).chain(words::next_step(finding).map(str::to_owned)).collect()
 }
 
-/// `told` has a sentence for each time that somebody was told, or was not. `values` is a shell command.
-pub fn finding(detail: &FindingDetail, told: Vec<String>, values: Option<String>, clock: Clock) -> Document {
+pub fn finding(detail: &FindingDetail, clock: Clock) -> Document {
     let stored = &detail.finding.stored;
     let finding = &stored.finding;
     let repeats = is_repeat_offender(finding.kind, detail.finding.reopenings + 1);
@@ -36,10 +36,14 @@ pub fn finding(detail: &FindingDetail, told: Vec<String>, values: Option<String>
         document.heading("Cause").lines(PLAIN, cause);
     }
     document.heading("Timeline").add(timeline(&detail.events, false, clock));
-    if !told.is_empty() {
-        document.heading("Who was told").lines(PLAIN, told);
+    if !detail.told.is_empty() {
+        let row = |one: &Telling| {
+            vec![plain(clock.time(one.delivered_at.unwrap_or(one.at))), plain(one.event), plain(one.verdict), plain(&one.text)]
+        };
+        let headers = vec!["When", "Event", "Verdict", "Detail"];
+        document.heading("Who was told").add(Block::Table(headers, detail.told.iter().map(row).collect()));
     }
-    if let Some(command) = values {
+    if let Some(command) = detail.values_command.clone() {
         document.heading("To see the values, on your own machine").add(Block::Command(command));
     }
     document

@@ -81,7 +81,7 @@ impl Block {
                 out.write_str(&text::table(headers, rows.iter().map(cells)))
             }
             Self::Entries(entries) => entries.iter().try_for_each(|entry| write_entry(out, entry)),
-            Self::Command(command) => writeln!(out, "  {}", terminal(command)),
+            Self::Command(command) => command.lines().try_for_each(|line| writeln!(out, "  {}", terminal(line))),
         }
     }
 
@@ -97,7 +97,7 @@ impl Block {
                 rows.iter().map(|row| row.iter().map(|(_, text)| markdown(text)).collect()),
             ),
             Self::Entries(entries) => entries.iter().map(markdown_entry).collect(),
-            Self::Command(command) => markdown_code(command) + "\n",
+            Self::Command(command) => command.lines().map(|line| format!("    {}\n", terminal(line))).collect(),
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use jiff::Timestamp;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
+use sqlx::{ConnectOptions, Connection};
 
 use crate::store::batch::params;
 use crate::store::{Dialect, Store};
@@ -77,18 +79,32 @@ impl Store {
     /// Writes one consistent moment of a SQLite database into an empty file, without holding up a writer.
     pub async fn write_copy(&self, to: &Path) -> anyhow::Result<()> {
         sqlx::query("VACUUM INTO $1").bind(to.to_str().context("its name is not UTF-8")?).execute(&self.reader).await?;
+        // The copy does not inherit the mode, and a restored one would make queries wait for writers.
+        let options = SqliteConnectOptions::new().filename(to).journal_mode(SqliteJournalMode::Wal);
+        Ok(options.connect().await?.close().await?)
+    }
+
+    /// Reads the whole file, so it is for work that is rare and would make damage worse or spread it.
+    pub async fn refuse_if_damaged(&self) -> anyhow::Result<()> {
+        let sound = self.damage("SELECT quick_check FROM pragma_quick_check(1)").await.is_empty();
+        ensure!(sound, "the database is damaged, and was left as it is; see `planwatch db check`, and restore a backup");
         Ok(())
+    }
+
+    /// What a check of the SQLite file finds. PostgreSQL looks after its own files.
+    async fn damage(&self, check: &'static str) -> Vec<String> {
+        if self.dialect == Dialect::Postgres {
+            return Vec::new();
+        }
+        let lines: sqlx::Result<Vec<String>> = sqlx::query_scalar(check).fetch_all(&self.reader).await;
+        lines.unwrap_or_else(|error| vec![error.to_string()]).into_iter().filter(|line| line != "ok").collect()
     }
 
     /// What is wrong with the database, in words. It only reads.
     pub async fn problems(&self) -> anyhow::Result<Vec<String>> {
-        let mut problems = Vec::new();
-        if self.dialect == Dialect::Sqlite {
-            let query = "SELECT integrity_check FROM pragma_integrity_check(20) WHERE integrity_check <> 'ok' UNION ALL \
-                SELECT DISTINCT 'rows of ' || \"table\" || ' lack their ' || parent FROM pragma_foreign_key_check";
-            problems =
-                sqlx::query_scalar(query).fetch_all(&self.reader).await.unwrap_or_else(|error| vec![error.to_string()]);
-        }
+        let check = "SELECT integrity_check FROM pragma_integrity_check(20) UNION ALL \
+            SELECT DISTINCT 'rows of ' || \"table\" || ' lack their ' || parent FROM pragma_foreign_key_check";
+        let mut problems = self.damage(check).await;
         if problems.is_empty() {
             for (fault, rows) in FAULTS {
                 let query = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT COUNT(*) FROM {rows}")));
