@@ -38,7 +38,12 @@ pub fn finding(detail: &FindingDetail, clock: Clock) -> Document {
     document.heading("Timeline").add(timeline(&detail.events, false, clock));
     if !detail.told.is_empty() {
         let row = |one: &Telling| {
-            vec![plain(clock.time(one.delivered_at.unwrap_or(one.at))), plain(one.event), plain(one.verdict), plain(&one.text)]
+            vec![
+                plain(clock.time(one.delivered_at.unwrap_or(one.at))),
+                plain(one.event),
+                plain(one.verdict),
+                plain(&one.text),
+            ]
         };
         let headers = vec!["When", "Event", "Verdict", "Detail"];
         document.heading("Who was told").add(Block::Table(headers, detail.told.iter().map(row).collect()));

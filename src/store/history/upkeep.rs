@@ -87,7 +87,10 @@ impl Store {
     /// Reads the whole file, so it is for work that is rare and would make damage worse or spread it.
     pub async fn refuse_if_damaged(&self) -> anyhow::Result<()> {
         let sound = self.damage("SELECT quick_check FROM pragma_quick_check(1)").await.is_empty();
-        ensure!(sound, "the database is damaged, and was left as it is; see `planwatch db check`, and restore a backup");
+        ensure!(
+            sound,
+            "the database is damaged, and was left as it is; see `planwatch db check`, and restore a backup"
+        );
         Ok(())
     }
 
