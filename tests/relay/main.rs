@@ -3,5 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod accounts;
+mod estate;
+mod policy;
+mod same_findings;
 mod same_output;
 mod standalone;
+mod trouble;
