@@ -10,16 +10,17 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::Global;
 use super::output::{self, Format};
+use super::{GATE_TRIPPED, Global};
+use crate::analyze::gate::FailOn;
 use crate::app::lease::Lease;
 use crate::app::roster::{self, Occasion};
 use crate::app::scan::sweep::{Sweep, sweep};
-use crate::app::{App, alerts, scan};
+use crate::app::{App, alerts, fleet, scan};
 use crate::config::Workspace;
 use crate::daemon::{self, signals};
-use crate::domain::finding::Finding;
 use crate::domain::news::RunNews;
+use crate::domain::tracked::StoredFinding;
 use crate::render;
 
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ use crate::render;
   planwatch scan billing network          Only these
   planwatch scan billing --show-errors    See why a plan fails
 
-Exits 1 if any plan failed or was partial.")]
+Exits 1 if any plan failed or was partial, and else 2 if --fail-on matches.")]
 pub struct Args {
     /// Workspaces to plan [default: all that are enabled]
     #[arg(value_name = "WORKSPACE")]
@@ -36,6 +37,9 @@ pub struct Args {
     /// Print Terraform's own errors on stderr. They can quote secrets
     #[arg(long)]
     show_errors: bool,
+    /// Exit 2 on an open finding that is not silenced: data-loss, a severity or worse, or kinds such as replace,drift
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    fail_on: Vec<FailOn>,
     /// How to print the result
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -68,7 +72,11 @@ pub async fn run(args: Args, global: &Global) -> anyhow::Result<ExitCode> {
     progress.finish_and_clear();
 
     results.sort_by(|a, b| a.run.workspace.cmp(&b.run.workspace));
-    let printed = print(&app, &results, args.format).await;
+    let mut open = Vec::new();
+    for news in &results {
+        open.push(scan::open_findings(&app, &news.run.workspace).await?);
+    }
+    let printed = print(&results, &open, args.format);
     let delivered = stop.run_until_cancelled(alerts::deliver_queued(&app, &lease.holder.id)).await;
     renewal.give_up().await?;
     swept?;
@@ -77,6 +85,10 @@ pub async fn run(args: Args, global: &Global) -> anyhow::Result<ExitCode> {
     ensure!(discovery_is_whole || !args.workspaces.is_empty(), "discovery failed, so some workspaces may be missing");
     if results.iter().any(|news| news.run.failure.is_some()) {
         return Ok(ExitCode::FAILURE);
+    }
+    let mut unsilenced = open.iter().flatten().filter(|one| one.acknowledged.is_none() && one.ignored.is_none());
+    if unsilenced.any(|one| args.fail_on.iter().any(|what| what.matches(&one.finding))) {
+        return Ok(ExitCode::from(GATE_TRIPPED));
     }
     printed.map(|()| ExitCode::SUCCESS)
 }
@@ -97,6 +109,10 @@ fn choose(app: &App, names: &[String]) -> anyhow::Result<Vec<Arc<Workspace>>> {
         tracing::warn!("no enabled workspace has a path or git source, so there is nothing to plan");
     }
     // A discovered workspace's trouble is its own failure: nobody wrote it in the file.
+    workspaces
+        .iter()
+        .filter(|workspace| !workspace.discovered)
+        .try_for_each(|workspace| fleet::verify_workspace(workspace))?;
     Ok(workspaces)
 }
 
@@ -111,22 +127,17 @@ fn progress(workspaces: usize, hidden: bool) -> anyhow::Result<ProgressBar> {
     Ok(bar)
 }
 
-async fn print(app: &App, results: &[RunNews], format: Format) -> anyhow::Result<()> {
-    let mut runs = Vec::new();
-    for news in results {
-        let open = app.store.past(&news.run.workspace, Timestamp::now()).await?.open;
-        let mut open: Vec<_> = open.into_iter().map(|tracked| tracked.stored).collect();
-        open.sort_by(|a, b| a.finding.rank().cmp(&b.finding.rank()));
-        match format {
-            Format::Json => runs.push(output::run_json(news, &open)?),
-            Format::Text => {
-                let open: Vec<Finding> = open.into_iter().map(|stored| stored.finding).collect();
-                output::print(&render::run::summary(news, &open))?;
-            }
+fn print(results: &[RunNews], open: &[Vec<StoredFinding>], format: Format) -> anyhow::Result<()> {
+    let runs = results.iter().zip(open);
+    match format {
+        Format::Json => {
+            let runs = runs.map(|(news, open)| output::run_json(news, open)).collect::<Result<Vec<_>, _>>()?;
+            output::print_json(&json!({ "runs": runs }))?;
         }
-    }
-    if format == Format::Json {
-        output::print_json(&json!({ "runs": runs }))?;
+        Format::Text => {
+            let summaries = runs.map(|(news, open)| render::run::summary(news, open.iter().map(|one| &one.finding)));
+            output::print(&summaries.collect::<String>())?;
+        }
     }
     Ok(())
 }

@@ -9,13 +9,14 @@ use tokio::sync::oneshot;
 
 use crate::app::lease::Lease;
 use crate::app::roster::{self, Occasion};
-use crate::app::{App, alerts};
+use crate::app::{App, alerts, fleet};
 use crate::config::Config;
 
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 /// Everything that can be known to be wrong before anything runs.
 pub(super) fn verify(config: &Config) -> anyhow::Result<()> {
+    fleet::verify(config)?;
     alerts::check_channels(config)?;
     config.http.secrets().filter(|_| config.http.enabled).try_for_each(|secret| secret.reveal().map(drop))
 }

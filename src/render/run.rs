@@ -12,9 +12,9 @@ use crate::domain::tracked::EventKind;
 const EVENTS_SHOWN: usize = 50;
 
 /// `open` is every finding that is open after the run, or a speculative plan's own.
-pub fn summary(news: &RunNews, open: &[Finding]) -> String {
+pub fn summary<'a>(news: &RunNews, open: impl IntoIterator<Item = &'a Finding>) -> String {
     let run = &news.run;
-    let (audit, open): (Vec<_>, Vec<_>) = open.iter().partition(|finding| finding.kind == Kind::Audit);
+    let (audit, open): (Vec<&Finding>, Vec<_>) = open.into_iter().partition(|finding| finding.kind == Kind::Audit);
     let tally = words::tally(open.iter().copied());
     let (style, verdict) = match run.status {
         RunStatus::Complete if open.is_empty() => (GOOD, "clean".to_owned()),

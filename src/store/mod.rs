@@ -14,8 +14,6 @@ mod rows;
 mod runs;
 mod workspaces;
 
-use std::path::PathBuf;
-
 use futures_util::future::BoxFuture;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Transaction};
@@ -62,7 +60,6 @@ pub struct Store {
     reader: AnyPool,
     writer: AnyPool,
     dialect: Dialect,
-    data_dir: PathBuf,
 }
 
 /// A write transaction, rolled back unless committed. SQLite has one at a time, so keep it short.

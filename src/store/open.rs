@@ -36,7 +36,7 @@ impl Store {
                 format!("cannot open {}; if it is damaged, restore a backup", data_dir.join(Self::FILE_NAME).display())
             }),
             Location::Postgres(url) => {
-                Self::open_postgres(data_dir, url).await.context("cannot open the database at database_url")
+                Self::open_postgres(url).await.context("cannot open the database at database_url")
             }
         }
     }
@@ -49,7 +49,6 @@ impl Store {
             reader: pool(&options, 4, SQLITE_SETTINGS),
             writer: pool(&options, 1, SQLITE_SETTINGS),
             dialect: Dialect::Sqlite,
-            data_dir: data_dir.to_owned(),
         };
         if !store.is_migrated(&SQLITE_MIGRATIONS).await? {
             // sqlx's own migration lock does nothing on SQLite.
@@ -61,7 +60,7 @@ impl Store {
         Ok(store)
     }
 
-    async fn open_postgres(data_dir: &Path, url: &SecretString) -> anyhow::Result<Self> {
+    async fn open_postgres(url: &SecretString) -> anyhow::Result<Self> {
         let url = url.expose_secret();
         let options = url.parse::<AnyConnectOptions>().ok().filter(|_| url.starts_with("postgres"));
         let options = options.context("write it as postgres://USER:PASSWORD@HOST/DATABASE")?;
@@ -71,7 +70,6 @@ impl Store {
             reader: pool(&options, 6, POSTGRES_SETTINGS),
             writer: pool(&options, 6, POSTGRES_SETTINGS),
             dialect: Dialect::Postgres,
-            data_dir: data_dir.to_owned(),
         };
         if !store.is_migrated(&POSTGRES_MIGRATIONS).await? {
             POSTGRES_MIGRATIONS.run(&store.writer).await?;

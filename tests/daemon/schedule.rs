@@ -135,3 +135,26 @@ fn a_failing_workspace_holds_up_no_other_and_fails_the_scan() {
     assert_eq!(statuses, ["complete", "failed", "complete"]);
     assert!(project.planwatch(&["scan", "w11"]).exits(1).stderr.contains("did you mean \"w1\""));
 }
+
+#[test]
+fn a_scan_gates_on_open_findings_that_are_not_silenced() {
+    let project = fleet("", YEARLY, 1);
+    stand_in::workspace(&project, "w0", &["a"]);
+    project.planwatch(&["scan", "--fail-on", "data-loss,drift"]).ok();
+    project.planwatch(&["scan", "--fail-on", "high"]).exits(2);
+    project
+        .write("planwatch.toml", project.read("planwatch.toml") + "[[ignore]]\nkind = 'destroy'\nreason = 'retiring'");
+    project.planwatch(&["scan", "--fail-on", "high"]).ok();
+}
+
+#[test]
+fn a_missing_folder_or_binary_is_named_before_anything_runs() {
+    for (key, wrong) in [("path", "path = 'nowhere'"), ("binary", "path = 'infra/w0'\nbinary = '/no/terraform'")] {
+        let project = fleet("", YEARLY, 1);
+        project.write("planwatch.toml", format!("{}[workspaces.z]\n{wrong}", project.read("planwatch.toml")));
+        for command in ["scan", "serve"] {
+            assert!(project.planwatch(&[command]).exits(1).stderr.contains(&format!("workspaces.z.{key}")));
+        }
+        assert_eq!(stand_in::log(&project), [""; 0]);
+    }
+}

@@ -87,7 +87,7 @@ fn main() {
     if std::env::var_os("KEEP").is_some_and(|keep| !keep.is_empty()) {
         heading("Browse it");
         demo.project.edit("infra/main.tf", "0644", "0600");
-        let token = demo.project.read("data/TOKENFILE");
+        let token = demo.project.read("data/http-token");
         println!("Open http://{listen} and log in with the token {}.", token.trim());
         println!("The workspace is in {}. Press Ctrl-C to stop.", demo.project.root().display());
         tokio::runtime::Runtime::new().unwrap().block_on(tokio::signal::ctrl_c()).unwrap();

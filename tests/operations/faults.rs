@@ -149,14 +149,11 @@ impl Fleet {
     fn history(&self) -> BTreeSet<String> {
         let history = self.json(&["history", "*"]);
         let life = |one: &Value| {
-            let events = one["events"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|event| format!("{} {}", event["event"], event["outcome"]));
-            format!("{} {} {} {:?}", one["id"], one["workspace"], one["address"], events.collect::<Vec<_>>())
+            let events = one["events"].as_array().unwrap().iter();
+            let events: Vec<_> = events.map(|event| [&event["finding"], &event["event"], &event["outcome"]]).collect();
+            format!("{} {} {events:?}", one["workspace"], one["address"])
         };
-        history["findings"].as_array().unwrap().iter().map(life).collect()
+        history["resources"].as_array().unwrap().iter().map(life).collect()
     }
 
     /// Open descriptors, resident kilobytes, and files in `data_dir`, at their lowest while `runs` more plans end.

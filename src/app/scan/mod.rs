@@ -17,6 +17,7 @@ use crate::config::Workspace;
 use crate::domain::failure::{Category, Failure, Step};
 use crate::domain::news::RunNews;
 use crate::domain::run::{Run, Trigger};
+use crate::domain::tracked::StoredFinding;
 use crate::store::Tx;
 
 /// A finished plan is worth waiting a while for a database that is restarting or locked.
@@ -64,6 +65,18 @@ pub async fn request(app: &App, name: &str) -> Result<(), RequestError> {
     app.store.request_run(name, Trigger::Manual, Timestamp::now()).await?;
     app.runs_wanted.notify_one();
     Ok(())
+}
+
+/// Worst first.
+pub async fn open_findings(app: &App, name: &str) -> anyhow::Result<Vec<StoredFinding>> {
+    let (config, workspace, now) = (app.config(), scannable(app, name)?, Timestamp::now());
+    let mut open: Vec<_> = app.store.past(name, now).await?.open.into_iter().map(|tracked| tracked.stored).collect();
+    for stored in &mut open {
+        let rule = config.alerts.rules.ignoring(name, &workspace.labels, &stored.finding, now);
+        stored.ignored = rule.map(|rule| rule.reason.clone());
+    }
+    open.sort_by(|a, b| a.finding.rank().cmp(&b.finding.rank()));
+    Ok(open)
 }
 
 /// Frees our claims that no task works on, as after a commit whose answer never came, so that none is stuck.

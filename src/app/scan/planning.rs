@@ -174,7 +174,8 @@ impl Planner<'_> {
 
     async fn state_moved(&mut self, planned: Option<i64>) -> bool {
         // Failing to ask must not hold the news back.
-        planned.is_some() && self.session.serial().await.is_ok_and(|now| now.is_some() && now != planned)
+        self.checkout.state_moved()
+            || (planned.is_some() && self.session.serial().await.is_ok_and(|now| now.is_some() && now != planned))
     }
 }
 
