@@ -73,6 +73,7 @@ async fn queue(app: &App, scheduled: &ScheduledReport, slot: Timestamp, now: Tim
     let mut tx = app.store.begin().await?;
     let Some(id) = tx.claim_report(&report, &scheduled.name, slot).await? else { return Ok(()) };
     report.link = config.http.link(Page::Report(id));
+    super::alerts::queue_report(&mut tx, &config, &scheduled.channels, &report, now).await?;
     tx.commit().await?;
     tracing::info!(report = scheduled.name, "report queued");
     app.news_queued.notify_one();

@@ -1,19 +1,13 @@
 //! A message for people, worded but not yet escaped, and how it is cut down to fit a service.
 
+use crate::domain::report::Tone;
 use crate::render::text::terminal;
 
 /// How many entries of each section are shown in full, and how many at all; the fullest first.
 const ABRIDGEMENTS: [(usize, usize); 9] =
     [(15, 40), (10, 25), (5, 20), (3, 12), (2, 6), (1, 3), (1, 1), (0, 1), (0, 0)];
-/// No abridgement shows more of a section than this.
+/// No abridgement shows more of an alert's findings than this.
 pub(super) const MOST_ENTRIES: usize = ABRIDGEMENTS[0].1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Tone {
-    Good,
-    Warning,
-    Danger,
-}
 
 #[derive(Clone, Debug)]
 pub(super) struct Card {
@@ -65,18 +59,15 @@ impl Card {
     }
 
     fn abridged(&self, in_full: usize, shown: usize) -> Self {
-        let section = |section: &Section| Section {
-            title: section.title.as_ref().map(|title| line(title, 150)),
-            entries: section.entries.iter().take(shown).zip(0..).map(|(one, n)| one.abridged(n < in_full)).collect(),
-            more: section.more + section.entries.iter().skip(shown).map(|entry| entry.count).sum::<usize>(),
-            more_command: section.more_command,
-        };
+        // In a long report, the first section matters most.
+        let weights = [if self.sections.len() > 2 { 3 } else { 1 }].into_iter().chain(std::iter::repeat(1));
+        let sections = self.sections.iter().zip(weights);
         Self {
             title: line(&self.title, 150),
             tone: self.tone,
             mentions: self.mentions.clone(),
             lead: self.lead.iter().map(|text| line(text, 500)).collect(),
-            sections: self.sections.iter().map(section).collect(),
+            sections: sections.map(|(section, weight)| section.abridged(in_full * weight, shown * weight)).collect(),
             footer: line(&self.footer, 300),
             link: self.link.clone(),
         }
@@ -84,11 +75,23 @@ impl Card {
 
     /// The worst thing in it, for a notification.
     pub fn headline(&self) -> Option<String> {
-        self.sections.iter().flat_map(|section| &section.entries).next().map(Entry::headline)
+        match self.sections.first() {
+            Some(Section { title: None, entries, .. }) => entries.first().map(Entry::headline),
+            _ => self.lead.first().cloned(),
+        }
     }
 }
 
 impl Section {
+    fn abridged(&self, in_full: usize, shown: usize) -> Self {
+        Self {
+            title: self.title.as_ref().map(|title| line(title, 150)),
+            entries: self.entries.iter().take(shown).zip(0..).map(|(one, n)| one.abridged(n < in_full)).collect(),
+            more: self.more + self.entries.iter().skip(shown).map(|entry| entry.count).sum::<usize>(),
+            more_command: self.more_command,
+        }
+    }
+
     pub fn rest(&self) -> Option<String> {
         (self.more > 0).then(|| format!("… and {} more. See them all: {}", self.more, self.more_command))
     }
@@ -97,7 +100,7 @@ impl Section {
 impl Entry {
     fn abridged(&self, in_full: bool) -> Self {
         Self {
-            label: self.label.clone(),
+            label: self.label.as_ref().map(|label| line(label, 150)),
             subject: self.subject.as_ref().map(|subject| line(subject, 300)),
             text: line(&self.text, 400),
             details: self.details.iter().take(if in_full { 10 } else { 0 }).map(|text| line(text, 400)).collect(),

@@ -4,7 +4,8 @@ use askama::Template;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::card::{Card, Tone};
+use super::card::Card;
+use crate::domain::report::Tone;
 
 /// Gmail cuts a message off at about 100 KB.
 const MOST_BYTES: usize = 90_000;

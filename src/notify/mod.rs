@@ -5,6 +5,7 @@ mod email;
 mod http;
 mod news;
 mod pagerduty;
+mod report;
 mod sender;
 mod slack;
 mod teams;
@@ -17,8 +18,10 @@ use serde_json::{Value, json};
 use crate::config::Config;
 use crate::config::http::Page;
 use crate::domain::alert::{Bulletin, ChannelKind, Draft, Incidents};
-use card::{Card, Tone};
+use crate::domain::report::Tone;
+use card::Card;
 pub use http::Poster;
+pub use report::report;
 pub use sender::{Answer, Sender};
 
 /// The messages that tell one bulletin. Only PagerDuty uses `incidents`.

@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
-use super::card::{Card, Entry, MOST_ENTRIES, Section, Tone};
+use super::card::{Card, Entry, MOST_ENTRIES, Section};
 use super::sole_workspace;
 use crate::config::Config;
 use crate::config::http::Page;
-use crate::domain::alert::{Bulletin, Happening, Health, Item, Notice, Remark, Topic};
+use crate::domain::alert::{Bulletin, Happening, Health, Item, Mass, Notice, Remark, Topic};
 use crate::domain::finding::Severity;
+use crate::domain::report::Tone;
 use crate::domain::time::local_time;
 use crate::domain::tracked::Outcome;
 use crate::render::words;
@@ -21,7 +22,12 @@ pub(super) fn card(config: &Config, bulletin: &Bulletin) -> Card {
     let mut items: Vec<&Item> = notices.iter().flat_map(|notice| &notice.items).collect();
     items.sort_by(|a, b| a.rank().cmp(&b.rank()));
     let (first, sole) = (notices[0], sole_workspace(bulletin));
-    let wording = Wording { config, many: sole.is_none(), first_run: notices.iter().all(|one| one.is_first_run()) };
+    let wording = Wording {
+        config,
+        many: sole.is_none(),
+        mass: notices.iter().any(|one| one.mass.is_some()),
+        first_run: notices.iter().all(|one| one.is_first_run()),
+    };
     let page = match (sole, &first.run) {
         (Some(_), Some(run)) => Page::Run(run.id),
         (Some(workspace), None) => Page::Workspace(workspace),
@@ -75,6 +81,8 @@ struct Wording<'a> {
     /// It is about several workspaces, so each entry names its own.
     many: bool,
     first_run: bool,
+    /// It leads with a mass disappearance.
+    mass: bool,
 }
 
 impl Wording<'_> {
@@ -204,7 +212,13 @@ impl Wording<'_> {
             (item.event > Happening::Changed).then(|| format!("First seen {}.", self.time(item.finding.first_seen)));
         let mut details: Vec<String> = [remark.map(str::to_owned), words::why(finding)].into_iter().flatten().collect();
         details.extend(words::next_step(finding).map(|step| format!("Next: {step}")));
-        details.extend(finding.notes.iter().map(|note| note.text.split_whitespace().collect::<Vec<_>>().join(" ")));
+        details.extend(
+            finding
+                .notes
+                .iter()
+                .filter(|note| !(self.mass && note.code == Mass::NOTE))
+                .map(|note| note.text.split_whitespace().collect::<Vec<_>>().join(" ")),
+        );
         details.extend(words::location(finding).map(|place| format!("Declared at {place}.")).into_iter().chain(since));
         (words::what(finding).to_owned(), details)
     }

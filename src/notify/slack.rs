@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::card::{Card, Entry, Section, Tone, line};
+use super::card::{Card, Entry, Section, line};
+use crate::domain::report::Tone;
 
 const MOST_BLOCKS: usize = 50;
 const MOST_IN_SECTION: usize = 3000;
@@ -58,7 +59,7 @@ fn section(section: &Section) -> Vec<String> {
 }
 
 fn entry(entry: &Entry) -> String {
-    let label = entry.label.as_ref().map(|label| format!("*{label}*"));
+    let label = entry.label.as_ref().map(|label| format!("*{}*", prose(label)));
     let link = entry.link.as_ref().map(|url| link(url, "Details"));
     let headline = [label, entry.subject.as_deref().map(code), Some(prose(&entry.text)), link];
     let details = entry.details.iter().map(|text| prose(text)).chain(entry.command.as_deref().map(code));

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::card::{Card, Entry, Tone};
+use super::card::{Card, Entry};
+use crate::domain::report::Tone;
 
 /// Teams takes about 28 KB, and adds some of its own.
 const MOST_BYTES: usize = 20_000;

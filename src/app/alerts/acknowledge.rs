@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::queue::tell;
 use crate::app::App;
+use crate::app::history::{QueryError, find_finding};
 use crate::domain::acknowledgement::Acknowledgement;
 use crate::domain::alert::{Happening, Item, Silence, Verdict};
-use crate::domain::nearest;
-use crate::domain::tracked::{Status, StoredFinding};
+use crate::domain::tracked::StoredFinding;
 use crate::store::Tx;
 
 const LONGEST_REASON: usize = 2000;
@@ -86,18 +86,14 @@ fn checked(what: &str, text: &str) -> Result<String, AckError> {
 }
 
 async fn begin(app: &App, id: &str, now: Timestamp) -> Result<(Tx, StoredFinding), AckError> {
+    let StoredFinding { id, workspace, .. } = match find_finding(app, id, now).await {
+        Ok(found) => found.stored,
+        Err(QueryError::NotFound(why)) => return Err(AckError::NotFound(why)),
+        Err(QueryError::Invalid(why)) => return Err(AckError::Invalid(why)),
+        Err(other) => return Err(AckError::Other(other.into())),
+    };
     let mut tx = app.store.begin().await?;
-    match tx.lock_finding(&id.trim().to_lowercase().replace('\0', " "), now).await? {
-        Some(finding) if finding.status == Status::Open => Ok((tx, finding)),
-        Some(finding) => Err(AckError::NotOpen(finding.id)),
-        None => {
-            drop(tx);
-            let open = app.store.open_finding_ids().await?;
-            let advice = match nearest(id, open.iter().map(String::as_str)) {
-                Some(near) => format!("did you mean {near}?"),
-                None => "`planwatch findings` lists them".to_owned(),
-            };
-            Err(AckError::NotFound(format!("there is no finding {id:?}; {advice}")))
-        }
-    }
+    tx.lock_workspace(&workspace).await?;
+    let finding = tx.open_finding(&id, now).await?.ok_or(AckError::NotOpen(id))?;
+    Ok((tx, finding))
 }

@@ -126,7 +126,7 @@ impl Courier<'_> {
             match answer {
                 Answer::Later { wait, .. } => return Ok(Trip::Blocked { sent, wait }),
                 Answer::Accepted(_) => (sent, failures) = (sent + 1, 0),
-                Answer::Refused(_) => {}
+                Answer::Refused(_) => failures = 0,
             }
         }
         Ok(Trip::Done)
@@ -150,11 +150,12 @@ impl Courier<'_> {
         match answer {
             Answer::Accepted(_) => {
                 tx.record_attempt(id, DeliveryState::Delivered, None, now).await?;
-                tx.channel_delivered(channel, now).await?;
+                tx.channel_answered(channel, Some(now)).await?;
                 tracing::info!(channel, id, "message delivered");
             }
             Answer::Refused(error) => {
                 tx.record_attempt(id, DeliveryState::Refused, Some(error), now).await?;
+                tx.channel_answered(channel, None).await?;
                 self.tell_of_loss(&mut tx, error, now).await?;
                 tracing::error!(
                     channel,

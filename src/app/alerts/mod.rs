@@ -20,7 +20,7 @@ use crate::domain::alert::{ChannelStatus, Delivery, DeliveryFilter, Telling};
 use crate::domain::nearest;
 use crate::notify::{self, Answer, Sender};
 pub use acknowledge::{AckError, acknowledge, acknowledged, undo_acknowledgement};
-pub use queue::{queue_run, queue_vanished};
+pub use queue::{queue_report, queue_run, queue_vanished};
 pub use rounds::{deliver_queued, keep_delivering};
 pub use values::values_command;
 

@@ -5,6 +5,8 @@ use jiff::Timestamp;
 use crate::config::Config;
 use crate::domain::alert::{ChannelKind, Health, Teller, Topic};
 use crate::domain::news::RunNews;
+use crate::domain::report::Report;
+use crate::notify;
 use crate::store::Tx;
 use crate::store::delivery::Account;
 
@@ -23,6 +25,20 @@ pub async fn queue_run(tx: &mut Tx, config: &Config, news: &RunNews, now: Timest
 pub async fn queue_vanished(tx: &mut Tx, config: &Config, workspace: &str, now: Timestamp) -> anyhow::Result<()> {
     let account = tx.account(workspace).await?;
     tell(tx, config, workspace, account, now, |teller| teller.health(Health::Removed, false)).await.map(drop)
+}
+
+/// Queues a report for `channels`, in the transaction that claims its slot.
+pub async fn queue_report(
+    tx: &mut Tx,
+    config: &Config,
+    channels: &[String],
+    report: &Report,
+    now: Timestamp,
+) -> anyhow::Result<()> {
+    for (name, kind) in config.alerts.rules.channels.iter().filter(|(name, _)| channels.contains(name)) {
+        tx.add_message(name, notify::report(*kind, report), now).await?;
+    }
+    Ok(())
 }
 
 /// Queues the reminders and summaries of the workspaces that are due, or were reviewed under other `rules`.

@@ -5,17 +5,12 @@ use jiff::Timestamp;
 use crate::domain::acknowledgement::Acknowledgement;
 use crate::domain::tracked::StoredFinding;
 use crate::store::batch::params;
-use crate::store::columns::get;
 use crate::store::rows::{self, FINDING_COLUMNS, LATEST_FINDINGS};
 use crate::store::{Store, Tx};
 
 impl Tx {
-    /// Locks the finding's workspace first, so that no run changes it before the transaction ends.
-    pub async fn lock_finding(&mut self, id: &str, now: Timestamp) -> anyhow::Result<Option<StoredFinding>> {
-        if let Some(row) = self.fetch("SELECT workspace FROM findings WHERE id = $1", params![id]).await?.pop() {
-            self.lock_workspace(&get::<String>(&row, "workspace")?).await?;
-        }
-        let sql = format!("SELECT {FINDING_COLUMNS} FROM {LATEST_FINDINGS} WHERE f.id = $2");
+    pub async fn open_finding(&mut self, id: &str, now: Timestamp) -> anyhow::Result<Option<StoredFinding>> {
+        let sql = format!("SELECT {FINDING_COLUMNS} FROM {LATEST_FINDINGS} WHERE f.id = $2 AND f.status = 'open'");
         self.fetch(sql, params![now, id]).await?.first().map(rows::finding).transpose()
     }
 
@@ -42,10 +37,5 @@ impl Store {
              ORDER BY a.id DESC"
         );
         self.select(sql, params![now]).await?.iter().map(rows::finding).collect()
-    }
-
-    pub async fn open_finding_ids(&self) -> anyhow::Result<Vec<String>> {
-        let rows = self.select("SELECT id FROM findings WHERE status = 'open'", []).await?;
-        rows.iter().map(|row| get(row, "id")).collect()
     }
 }

@@ -145,10 +145,12 @@ impl Tx {
         Ok(())
     }
 
-    pub async fn channel_delivered(&mut self, channel: &str, now: Timestamp) -> anyhow::Result<()> {
-        let sql = "UPDATE channels SET failures = 0, error = NULL, next_attempt_at = NULL, losing = 0, \
-            delivered_at = $2 WHERE name = $1";
-        self.fetch(sql, params![channel, now]).await?;
+    /// It gave a final answer, so there is nothing to wait for. `delivered_at` is absent for a refusal.
+    pub async fn channel_answered(&mut self, channel: &str, delivered_at: Option<Timestamp>) -> anyhow::Result<()> {
+        let sql = "UPDATE channels SET failures = 0, error = NULL, next_attempt_at = NULL, \
+            losing = CASE WHEN $2 IS NULL THEN losing ELSE 0 END, delivered_at = COALESCE($2, delivered_at) \
+            WHERE name = $1";
+        self.fetch(sql, params![channel, delivered_at]).await?;
         Ok(())
     }
 
