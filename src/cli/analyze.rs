@@ -13,6 +13,7 @@ use crate::analyze::gate::{FailOn, Gate};
 use crate::analyze::lifecycle::Lifecycle;
 use crate::analyze::{DEFAULT_COPY_RATE, Options};
 use crate::app::plan_file::read_plan;
+use crate::domain::finding::Kind;
 use crate::render::analysis::Review;
 use crate::source::modules::read_lifecycle;
 
@@ -81,6 +82,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         list_noise: args.show_noise,
         ..Options::default()
     };
+    ensure!(
+        !args.fail_on.contains(&FailOn::Kind(Kind::Audit))
+            || options.lifecycle.as_ref().is_some_and(|lifecycle| lifecycle.unread.is_empty()),
+        "--fail-on audit needs --source with all of the code readable; run without --fail-on to see what is not"
+    );
     let analysis = read_plan(&args.plan, args.source.as_deref(), &options)?;
     let allow = args.allow.iter().map(|address| address.trim().to_owned()).collect();
     let gate = Gate { fail_on: args.fail_on, allow, max_data_loss: args.max_data_loss };

@@ -141,9 +141,7 @@ pub fn next_step(finding: &Finding) -> Option<&'static str> {
         }
         Kind::Replace if finding.holds_data => "Do not apply yet: undo the cause, or move the data first.",
         Kind::Replace => "Check that it can be rebuilt safely before anyone applies, or undo the cause.",
-        Kind::Destroy if finding.holds_data => {
-            "Back it up before anyone applies; to keep it, restore its code or use a removed block with destroy = false."
-        }
+        Kind::Destroy if finding.holds_data => "Back it up before anyone applies, or restore its code to keep it.",
         Kind::Destroy => "Check that nothing still uses it; to keep it, restore its code.",
         Kind::Drift if deleted && finding.holds_data => {
             "Find out who deleted it, and restore it from a backup: an apply brings no data back."

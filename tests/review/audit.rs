@@ -159,5 +159,7 @@ fn a_real_plan_is_audited_through_its_modules() {
     project.write("app/main.tf", format!("resource {CANARY} {{"));
     let broken = with(&[]).ok().stdout;
     assert!(broken.contains("Lifecycle unknown: could not read app/main.tf") && !broken.contains(CANARY), "{broken}");
+    with(&["--fail-on", "audit"]).exits(1);
+    project.planwatch(&["analyze", "plan.json", "--fail-on", "audit"]).exits(1);
     assert!(project.planwatch(&["analyze", "plan.json", "--source", "typo"]).exits(1).stderr.contains("not a folder"));
 }

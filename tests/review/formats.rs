@@ -79,7 +79,7 @@ fn a_finding_says_what_why_and_what_to_do() {
 #[test]
 fn noise_is_counted_and_listed_on_request() {
     let text = analyze("aws-fresh-apply", &[]).ok().stdout;
-    assert!(text.starts_with("No changes and no drift.") && text.contains("set aside as noise"), "{text}");
+    assert!(text.starts_with("No resource changes and no drift.") && text.contains("set aside as noise"), "{text}");
     for format in ["text", "markdown", "json"] {
         let lists_it = |more: &[&str]| {
             analyze("aws-fresh-apply", &[&["--format", format], more].concat()).stdout.contains("aws_vpc.main")
@@ -107,6 +107,15 @@ fn a_huge_plan_fits_a_comment_worst_first_and_loses_nothing_elsewhere() {
     assert!(comment.len() < 65_536 && comment.find("aws_s3_bucket.last") < comment.find("aws_a.a["));
     assert!(shown > 100 && comment.contains(&format!("_{} more did not fit", many - shown)));
     assert_eq!(print("text").matches("aws_a.a[").count(), many);
+}
+
+#[test]
+fn a_mass_deletion_is_in_the_summary() {
+    let project = Project::new();
+    let gone = plan_of(&["delete"], (0..95).map(|n| format!("aws_vpc.a[{n}]")));
+    project.write("plan.json", gone.replace("resource_changes", "resource_drift"));
+    let text = project.planwatch(&["analyze", "plan.json"]).ok().stdout;
+    assert!(text.split_once("95 drifted resources.").unwrap().1.contains("credentials"), "{text}");
 }
 
 #[test]

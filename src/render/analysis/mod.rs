@@ -51,7 +51,7 @@ impl Review<'_> {
         let found = tally(self.listed());
         let losses = self.listed().filter(|finding| finding.loses_data()).count();
         match (found.is_empty(), self.analysis.partial) {
-            (true, None) => "No changes and no drift".to_owned(),
+            (true, None) => "No resource changes and no drift".to_owned(),
             (true, Some(_)) => "No verdict: the plan is partial".to_owned(),
             (false, _) if losses > 0 => format!("{found}; {} will be lost", count(losses, "data store")),
             (false, _) => found,
@@ -78,10 +78,12 @@ impl Review<'_> {
             let hint = if analysis.noise.is_empty() { "; --show-noise lists it" } else { "" };
             format!("Drift in {} was set aside as noise{hint}.", count(counts.noise as usize, "resource"))
         });
+        let mass_deletion = analysis.findings.iter().flat_map(|one| &one.notes).find(|one| one.code == "mass_deletion");
         let gate_style = if verdict.passed == Some(true) { GOOD } else { BAD };
         let lines = [
             (gate_style, self.gate_line()),
             (BAD, partial),
+            (BAD, mass_deletion.map(|note| note.text.to_string())),
             (WARNING, unmatched),
             (WARNING, unknown),
             (DIM, Some(plan)),
