@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::Global;
 use super::listing::{Forms, Output, run_id};
-use crate::app::history;
+use crate::app::{fleet, history};
 use crate::render::history::{self as render, Clock, csv};
 
 #[derive(clap::Args)]
@@ -32,6 +32,11 @@ pub async fn run(Args { id, output }: Args, global: &Global) -> anyhow::Result<E
             warnings: run.warnings.clone(),
             next_offset: None,
         });
+    }
+    let workspace = history::find_finding(&app, &id, now).await?.stored.workspace;
+    if !app.config().discover.is_empty() && !app.config().workspaces.contains_key(&workspace) {
+        // Only discovery knows its folder and files, which the command for the values names.
+        fleet::refresh(&app).await;
     }
     let detail = history::finding(&app, &id, now).await?;
     output.print(Forms {

@@ -105,7 +105,9 @@ impl Reader<'_> {
             ["last", unit] => (-1, *unit),
             ["this", unit] => (0, *unit),
             ["next", unit] => (1, *unit),
-            [month] => return Some((format!("{month}-01").parse().ok()?, 1.month())),
+            [month] if month.len() == "2027-01".len() && month.contains('-') => {
+                return Some((Date::strptime("%Y-%m-%d", format!("{month}-01")).ok()?, 1.month()));
+            }
             _ => return None,
         };
         let (first, length) = match unit {
@@ -258,6 +260,9 @@ mod tests {
     fn a_day_or_a_quarter_lasts_to_its_end() {
         let end = |text| parse_past(text, now(), &london()).unwrap().end.to_string();
         assert_eq!(end("yesterday"), "2027-07-07T22:59:59.999Z");
+        assert_eq!(end("2027-01-05"), "2027-01-05T23:59:59.999Z");
+        assert_eq!(end("20270105"), "2027-01-05T23:59:59.999Z");
+        assert_eq!(end("2027-01"), "2027-01-31T23:59:59.999Z");
         assert_eq!(end("last quarter"), "2027-06-30T22:59:59.999Z");
     }
 

@@ -10,8 +10,8 @@ const NONE: [&str; 0] = [];
 
 #[test]
 fn status_never_calls_the_unknown_clean() {
-    let configuration = "[defaults]\nschedule = '0 * * * *'\n[workspaces.good]\n[workspaces.broken]\n[workspaces.late]\n\
-        [workspaces.fresh]\n[workspaces.off]\nenabled = false\n[workspaces.gone]\n";
+    let configuration = "[workspaces.good]\nschedule = '0 * * * *'\n[workspaces.late]\nschedule = '0 * * * *'\n\
+        [workspaces.broken]\n[workspaces.fresh]\n[workspaces.off]\nenabled = false\n[workspaces.gone]\n";
     on_both_databases(configuration, |fleet| {
         fleet.plan("good", 0, &[]);
         fleet.plan("late", 5, &[]);

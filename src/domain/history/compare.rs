@@ -64,8 +64,7 @@ impl Diff {
     pub fn new(from: Plan, to: Plan, between: &[TimelineEvent]) -> Self {
         let outcomes: BTreeMap<&str, Outcome> =
             between.iter().filter_map(|event| Some((event.finding.as_str(), event.outcome?))).collect();
-        let changes = between.iter().filter(|event| event.event == EventKind::Changed);
-        let changed: BTreeSet<&str> = changes.map(|event| event.finding.as_str()).collect();
+        let changed = drifted_further(&from.findings, between);
         let (pairs, gone) = pair_up(from.findings, to.findings);
         let mut diff = Self {
             from: from.side,
@@ -110,6 +109,19 @@ impl Change {
             after,
         }
     }
+}
+
+/// No value is stored, but a change of drift that leaves its paths as they were can only be one of value.
+fn drifted_further<'a>(from: &[PlanFinding], between: &'a [TimelineEvent]) -> BTreeSet<&'a str> {
+    let mut paths: BTreeMap<_, _> =
+        from.iter().filter_map(|one| Some((one.id.as_ref()?, &one.finding.paths))).collect();
+    let mut further = BTreeSet::new();
+    for event in between.iter().filter(|event| event.kind == Kind::Drift) {
+        if paths.insert(&event.finding, &event.paths) == Some(&event.paths) && event.event == EventKind::Changed {
+            further.insert(event.finding.as_str());
+        }
+    }
+    further
 }
 
 type Pair = (Option<Finding>, PlanFinding);

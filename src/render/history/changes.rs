@@ -103,8 +103,7 @@ pub fn change_details(change: &Change) -> Vec<String> {
     ];
     let mut details: Vec<String> = details.into_iter().flatten().collect();
     if details.is_empty() {
-        let other = if after.kind == Kind::Drift { "It drifted to another value." } else { "It changed in between." };
-        details.push(other.to_owned());
+        details.push("It drifted to another value.".to_owned());
     }
     details
 }

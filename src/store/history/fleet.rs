@@ -60,7 +60,7 @@ impl Store {
         let mut sql = Sql::new(self.dialect);
         let query = format!(
             "SELECT workspace, kind, severity, COUNT(*) AS open FROM revisions {} WHERE to_time IS NULL AND {} \
-             GROUP BY workspace, kind, severity",
+             GROUP BY workspace, kind, severity ORDER BY workspace, kind, severity",
             sql.indexed_by("revisions_open"),
             sql.within("workspace", workspaces),
         );
@@ -94,12 +94,12 @@ impl Store {
             i64::MAX,
             count("revisions_open", "to_time IS NULL"),
         );
-        let read = |row: &_| Ok((get::<Timestamp>(row, "after")?, get(row, "level")?, get::<i64>(row, "change")?));
+        let read = |row: &_| Ok((get::<i64>(row, "after")?, get(row, "level")?, get::<i64>(row, "change")?));
         let changes = sql.fetch(&self.reader, query, read).await?;
         let mut open = SeverityCounts::default();
         let mut points = Vec::new();
         for &at in times.iter().rev() {
-            for (_, severity, change) in changes.iter().filter(|(after, ..)| *after == at) {
+            for (_, severity, change) in changes.iter().filter(|(after, ..)| *after == ms(at)) {
                 open.add(*severity, i32::try_from(*change)?);
             }
             points.push(TrendPoint { at, open });

@@ -11,6 +11,7 @@ use crate::store::batch::params;
 use crate::store::{Dialect, Store};
 
 const ROWS_PER_STEP: u32 = 1_000;
+const SQLITE_CORRUPT: &str = "11";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Prunable {
@@ -86,7 +87,7 @@ impl Store {
 
     /// Reads the whole file, so it is for work that is rare and would make damage worse or spread it.
     pub async fn refuse_if_damaged(&self) -> anyhow::Result<()> {
-        let sound = self.damage("SELECT quick_check FROM pragma_quick_check(1)").await.is_empty();
+        let sound = self.damage("SELECT quick_check FROM pragma_quick_check").await?.is_empty();
         ensure!(
             sound,
             "the database is damaged, and was left as it is; see `planwatch db check`, and restore a backup"
@@ -95,19 +96,24 @@ impl Store {
     }
 
     /// What a check of the SQLite file finds. PostgreSQL looks after its own files.
-    async fn damage(&self, check: &'static str) -> Vec<String> {
+    async fn damage(&self, check: &'static str) -> anyhow::Result<Vec<String>> {
         if self.dialect == Dialect::Postgres {
-            return Vec::new();
+            return Ok(Vec::new());
         }
-        let lines: sqlx::Result<Vec<String>> = sqlx::query_scalar(check).fetch_all(&self.reader).await;
-        lines.unwrap_or_else(|error| vec![error.to_string()]).into_iter().filter(|line| line != "ok").collect()
+        match sqlx::query_scalar::<_, String>(check).fetch_all(&self.reader).await {
+            Ok(lines) => Ok(lines.into_iter().filter(|line| line != "ok").collect()),
+            Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(SQLITE_CORRUPT) => {
+                Ok(vec![error.message().to_owned()])
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// What is wrong with the database, in words. It only reads.
     pub async fn problems(&self) -> anyhow::Result<Vec<String>> {
-        let check = "SELECT integrity_check FROM pragma_integrity_check(20) UNION ALL \
+        let check = "SELECT integrity_check FROM pragma_integrity_check UNION ALL \
             SELECT DISTINCT 'rows of ' || \"table\" || ' lack their ' || parent FROM pragma_foreign_key_check";
-        let mut problems = self.damage(check).await;
+        let mut problems = self.damage(check).await?;
         if problems.is_empty() {
             for (fault, rows) in FAULTS {
                 let query = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT COUNT(*) FROM {rows}")));
