@@ -1,6 +1,7 @@
 //! Tells drift from noise, and says what the next apply does about it.
 
 use super::{Judge, finding, is_mirror, notes};
+use crate::analyze::path::without_indexes;
 use crate::analyze::read::{Action, Change, Drifted};
 use crate::analyze::values::{Difference, Differences, Excuse};
 use crate::domain::analysis::{Analysis, Partial};
@@ -67,7 +68,7 @@ impl Judge<'_> {
             if is_mirror(difference, differences) {
                 continue;
             }
-            let protective = drifted.resource_type.facts.is_protective(path);
+            let protective = difference.protective_below || drifted.resource_type.facts.is_protective(path);
             let is_undone = change.is_some_and(|change| self.touches(change, path));
             if is_undone && found.next_apply == Some(NextApply::Keep) {
                 found.next_apply = Some(NextApply::Revert);
@@ -100,7 +101,7 @@ impl Judge<'_> {
         let path = &*difference.path;
         let refreshed = difference.new.as_ref().unwrap_or(&difference.old);
         let (old, new) = self.plan.siblings.own_drift(&difference.old, refreshed);
-        let moves = drifted.resource_type.facts.moves_by_itself(path);
+        let moves = drifted.resource_type.facts.moves_by_itself(path) || self.is_left_to_autoscaler(drifted, path);
         let excuse = difference.excuse.or((old == new).then_some(Excuse::Echo)).or(moves.then_some(Excuse::Moving));
         let matters = change.is_some_and(|change| match change.action {
             // The code sets it, so it was not meant to move.
@@ -108,6 +109,13 @@ impl Judge<'_> {
             _ => forces(&change.differences, path),
         });
         Weighed { old, new, excuse: excuse.filter(|_| !matters) }
+    }
+
+    fn is_left_to_autoscaler(&self, drifted: &Drifted, path: &str) -> bool {
+        drifted.resource_type.facts.scaled.contains(&path) && {
+            let arguments = self.plan.configuration.arguments(&without_indexes(&drifted.address));
+            !arguments.is_empty() && arguments.iter().all(|one| *one.path != *path)
+        }
     }
 
     /// Whether a path that forces this replacement was changed outside Terraform.

@@ -22,7 +22,7 @@ pub struct Argument {
     pub path: Arc<str>,
     /// Relative to the module that holds the expression.
     pub references: Box<[Arc<str>]>,
-    /// The hash of a constant. Constants are kept only when a value is watched.
+    /// The hash of a constant. Constants are kept only when a value is watched, or for a type that an autoscaler resizes.
     pub constant: Option<u64>,
 }
 
@@ -81,7 +81,7 @@ impl Summary<'_> {
     fn resource_block(&mut self, block: Json, prefix: &str) {
         let resource_type = self.resource_type(&block.get("type").scalar());
         let is_watching = self.options.tracking.as_ref().is_some_and(|tracking| !tracking.recall.watched.is_empty());
-        let constants = is_watching.then(|| self.lens(&resource_type));
+        let constants = (is_watching || !resource_type.facts.scaled.is_empty()).then(|| self.lens(&resource_type));
         let mut walk = Walk { constants, names: &mut self.names, path: String::new(), found: Vec::new() };
         walk.block(block.get("expressions"));
         walk.path.push_str("for_each");

@@ -17,6 +17,8 @@ pub struct Difference {
     /// `None` when it is known only after the apply.
     pub new: Option<Print>,
     pub excuse: Option<Excuse>,
+    /// Access rules, encryption or protection differ somewhere below `path`.
+    pub protective_below: bool,
 }
 
 /// In order of path.
@@ -243,9 +245,11 @@ impl<'a, 'b> Walk<'a, 'b> {
         let excuse = match &new {
             Some(_) if sides.is_unchanged() => Some(Excuse::Unchanged),
             Some(new) if *new == old => lens.excuse(path, sides.old, sides.new).or(Some(Excuse::Order)),
+            _ if echo::is_unused_port(path, self.object.old, self.object.new) => Some(Excuse::UnusedPort),
             _ => None,
         };
-        self.found.push(Difference { path: self.names.share(path), old, new, excuse });
+        let protective_below = lens.protective_differs_below(path, sides.old, sides.new);
+        self.found.push(Difference { path: self.names.share(path), old, new, excuse, protective_below });
     }
 
     /// Providers copy a sensitive map to an attribute without the mark, as from `tags` to `tags_all`.

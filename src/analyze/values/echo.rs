@@ -13,6 +13,9 @@ use crate::analyze::catalogue::{Echo, covers};
 use crate::analyze::json::Json;
 use crate::domain::digest::Digest;
 
+const EVERY_PROTOCOL: &str = "-1";
+const PORTS: [&str; 2] = ["from_port", "to_port"];
+
 /// One member of a parent's attribute, listed once for each type of sibling that could manage it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Member {
@@ -84,16 +87,24 @@ fn loose(value: Json) -> String {
     parts.join("\n")
 }
 
+fn protocol(value: Json) -> String {
+    let numbers = [("all", EVERY_PROTOCOL), ("icmp", "1"), ("tcp", "6"), ("udp", "17"), ("icmpv6", "58")];
+    let name = loose(value);
+    numbers.into_iter().find(|(known, _)| *known == name).map_or(name, |(_, number)| number.to_owned())
+}
+
+/// AWS does not keep the ports of a rule for every protocol.
+pub(super) fn is_unused_port(path: &str, old: Json, new: Json) -> bool {
+    let covers_all =
+        |rule: Json| ["protocol", "ip_protocol"].iter().any(|key| protocol(rule.get(key)) == EVERY_PROTOCOL);
+    PORTS.contains(&path) && covers_all(old) && covers_all(new)
+}
+
 fn claim<'a>(echo: &Echo, link: &str, same: impl Iterator<Item = (&'a str, Json<'a>)>, part: Json) -> u64 {
-    let mut same: Vec<_> = same.map(|(field, value)| (field, loose(value))).collect();
-    if let Some((_, protocol)) = same.iter_mut().find(|(field, _)| *field == "protocol") {
-        let numbers = [("all", "-1"), ("icmp", "1"), ("tcp", "6"), ("udp", "17"), ("icmpv6", "58")];
-        if let Some((_, number)) = numbers.iter().find(|(name, _)| name == protocol) {
-            *protocol = (*number).to_owned();
-        }
-        if protocol == "-1" {
-            same.retain(|(field, _)| !matches!(*field, "from_port" | "to_port"));
-        }
+    let mut same: Vec<_> =
+        same.map(|(field, value)| (field, if field == "protocol" { protocol(value) } else { loose(value) })).collect();
+    if same.iter().any(|(field, value)| *field == "protocol" && value == EVERY_PROTOCOL) {
+        same.retain(|(field, _)| !PORTS.contains(field));
     }
     // `self = true` in a rule stands for the parent's own id, which a sibling may give instead.
     let part = if part.is_true() { link.to_owned() } else { loose(part) };

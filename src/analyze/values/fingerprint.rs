@@ -24,6 +24,7 @@ pub enum Excuse {
     Order,
     Moving,
     Echo,
+    UnusedPort,
 }
 
 impl Excuse {
@@ -36,6 +37,7 @@ impl Excuse {
             Self::Order => "the same elements in another order",
             Self::Moving => "an attribute that moves by itself",
             Self::Echo => "an echo of what a sibling resource manages",
+            Self::UnusedPort => "a port of a rule that covers every protocol",
         }
     }
 }
@@ -75,6 +77,33 @@ impl<'a> Lens<'a> {
             let lens = Self { allowed, ..self };
             lens.hash(path, old) == lens.hash(path, new)
         })
+    }
+
+    /// A path stops at a list or a sensitive value, and what protects the object may lie inside.
+    pub(super) fn protective_differs_below(self, path: &str, old: Json, new: Json) -> bool {
+        if !old.is_container() && !new.is_container() {
+            return false;
+        }
+        let (facts, above) = (self.facts, path::without_indexes(path) + ".");
+        let switches = facts.protection.iter().map(|switch| &switch.path);
+        facts.access.iter().chain(&facts.encryption).chain(switches).any(|protective| {
+            protective.strip_prefix(&above).is_some_and(|rest| {
+                let [old, new] = [old, new].map(|value| self.hash_all(&mut protective.to_string(), value, rest));
+                old != new
+            })
+        })
+    }
+
+    /// Hashes the value at `rest` in every block that has one.
+    fn hash_all(self, path: &mut String, value: Json, rest: &str) -> u64 {
+        if rest.is_empty() {
+            return self.hash(path, value);
+        }
+        if value.is_array() {
+            return value.children().fold(EMPTY, |sum, block| sum.wrapping_add(self.hash_all(path, block, rest)));
+        }
+        let (name, rest) = rest.split_once('.').unwrap_or((rest, ""));
+        self.hash_all(path, value.get(name), rest)
     }
 
     pub fn hash(self, path: &mut String, value: Json) -> u64 {
