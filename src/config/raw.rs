@@ -82,6 +82,7 @@ pub(super) struct RawConfig {
 /// Corrections to the analyzer's knowledge.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Analyze")]
 struct RawAnalyze {
     /// Megabytes a second, for the copy time of a replaced data store. Default: 100.
     copy_rate: Option<NonZeroU32>,

@@ -21,6 +21,7 @@ type Values = BTreeMap<String, Value>;
 /// A workspace: one root module with one state.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Workspace")]
 pub(super) struct RawWorkspace {
     /// The root module: a folder, or with git a subfolder of the repository. Left out, plans come from `ingest`.
     path: Option<PathBuf>,
@@ -89,6 +90,7 @@ pub(super) struct RawWorkspace {
 /// How long each step may take.
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Timeouts")]
 struct RawTimeouts {
     /// Default: 10m.
     init: Option<Length>,

@@ -87,6 +87,10 @@ impl Secret {
                 false => anyhow!("{key}{suffix} names a file in a folder that does not exist; correct the path"),
             })?,
         };
+        // A variable handed on to a plan is handed on as it is.
+        if suffix.is_empty() && self.variable().is_some() {
+            return Ok(value.into());
+        }
         ensure!(!value.trim().is_empty(), "{key} is empty; set it or remove the key");
         Ok(value.trim().into())
     }

@@ -87,7 +87,7 @@ impl<'a> Reach<'a> {
             let is_loaded = stem == "terraform.tfvars" || stem.ends_with(".auto.tfvars");
             if is_code_file(name) || is_loaded {
                 self.add(&file, Role::Called, working);
-            } else if file.is_symlink() && !file.is_dir() {
+            } else if file.is_symlink() && !self.original.is_excluded(&file, false) {
                 self.add(&file, Role::Other, working);
             }
         }

@@ -40,9 +40,12 @@ impl Tree {
         let marker = place.join(COMMIT);
         if !holds(&place, &tree.commit) {
             // With no marker, the last checkout was cut short and nothing in the tree can be trusted.
-            let stale = if marker.exists() { marker.clone() } else { tree.top.clone() };
-            blocking(move || disk::remove(&stale)).await.map_err(io_failure)?;
-            tree.check_out(remote, timeout).await?;
+            let is_whole = fs::remove_file(&marker).is_ok();
+            if !is_whole || tree.check_out(remote, timeout).await.is_err() {
+                let top = tree.top.clone();
+                blocking(move || disk::remove(&top)).await.map_err(io_failure)?;
+                tree.check_out(remote, timeout).await?;
+            }
             fs::write(marker, &tree.commit).map_err(io_failure)?;
         }
         Ok(tree)
