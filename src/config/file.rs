@@ -65,8 +65,8 @@ fn syntax_error(error: &toml::de::Error, text: &str) -> anyhow::Error {
 fn key_error(error: &figment::Error, overrides: &[Override]) -> anyhow::Error {
     let key = error.path.iter().fold(String::new(), |key, part| match part.parse::<usize>() {
         _ if key.is_empty() => part.clone(),
-        Ok(index) => format!("{key}[{index}]"),
-        Err(_) => format!("{key}.{part}"),
+        Ok(index) if key != "workspaces" => format!("{key}[{index}]"),
+        _ => format!("{key}.{part}"),
     });
     let from = overrides.iter().find(|one| one.path.starts_with(&error.path));
     let key = from.map_or_else(|| key.clone(), |one| format!("{key} (from {})", one.variable));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
+use anyhow::{anyhow, bail, ensure};
 use url::Url;
 
 use super::Secret;
@@ -38,8 +38,7 @@ impl Remote {
         );
         let mut remote = Self { url: url.to_owned(), user: None, token, ssh_key };
         if url.to_ascii_lowercase().starts_with("http") && url.contains("://") {
-            let mut parsed =
-                Url::parse(url).map_err(|why| anyhow::anyhow!("{key} is not a URL ({why}); correct it"))?;
+            let mut parsed = Url::parse(url).map_err(|why| anyhow!("{key} is not a URL ({why}); correct it"))?;
             let secret =
                 |text: &str| Secret::inline(key, &percent_encoding::percent_decode_str(text).decode_utf8_lossy());
             remote.user = Some(parsed.username()).filter(|user| !user.is_empty()).map(secret);
@@ -47,6 +46,13 @@ impl Remote {
             // Neither can fail on a URL that has a host.
             let _ = (parsed.set_username(""), parsed.set_password(None));
             remote.url = parsed.into();
+        } else if url
+            .rsplit("://")
+            .next()
+            .and_then(|rest| rest.split('/').next()?.rsplit_once('@'))
+            .is_some_and(|(login, _)| login.contains(':'))
+        {
+            bail!("{key} holds a password; start it with https://, or use git_token_env or ssh_key_file");
         } else if !url.split('/').next().is_some_and(|first| first.contains(':')) {
             remote.url = resolve(base, Path::new(url)).to_string_lossy().into_owned();
         }

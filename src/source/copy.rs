@@ -13,7 +13,8 @@ use super::disk::{self, COPIES, LOCK, REPOS, SPARES, TREES, children, file_name,
 use super::git::Head;
 use super::original::Original;
 use super::reach::{Reach, is_below};
-use super::sync::{CopiedState, Sync};
+use super::state::{self, State};
+use super::sync::Sync;
 use super::{Checkout, Outcome, failure};
 use crate::config::Workspace;
 
@@ -32,7 +33,7 @@ pub struct PrivateCopy {
     /// Where the tree goes afterwards.
     spare: PathBuf,
     needed: BTreeSet<PathBuf>,
-    states: Vec<CopiedState>,
+    states: Vec<State>,
     is_whole: bool,
     _lock: File,
 }
@@ -101,6 +102,12 @@ impl PrivateCopy {
             head.imitate(&self.mirror_of(top).join(".git"))?;
         }
         move_runner_files(&self.kept, &self.mirror_of(&self.original.module))?;
+        for unit in &self.needed {
+            let to = self.mirror_of(unit).join(state::DEFAULT_NAME);
+            self.states.extend(state::cached_by_terragrunt(unit).map(|from| State::new(from, to)));
+        }
+        // Last, so that a shutdown during a long copy leaves none behind.
+        self.states.iter_mut().try_for_each(State::copy)?;
         self.is_whole = true;
         Ok(())
     }

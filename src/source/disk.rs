@@ -1,9 +1,9 @@
 //! Folders and locks below `data_dir/sources`, which several planwatch processes share.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
 use std::hash::{Hash, Hasher};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
@@ -80,6 +80,11 @@ pub fn children(dir: &Path) -> Vec<PathBuf> {
 
 pub fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub fn looks_alike(one: &Metadata, other: &Metadata) -> bool {
+    let marks = |file: &Metadata| (file.len(), file.mode(), file.mtime(), file.mtime_nsec());
+    marks(one) == marks(other)
 }
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

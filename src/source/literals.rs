@@ -68,7 +68,7 @@ fn literal(before: &str, text: &str, is_terragrunt: bool) -> Option<Literal> {
         }
         None => (Start::Working, text),
     };
-    let is_wanted = role != Role::Other || path.contains("..") || start == Start::Unknown;
+    let is_wanted = role != Role::Other || path.contains("..") || (is_terragrunt && start != Start::Working);
     let path = with_wildcards(path);
     (is_wanted && !path.is_empty() && !path.starts_with(['/', '*'])).then_some(Literal { start, path, role })
 }

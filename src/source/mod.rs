@@ -11,6 +11,7 @@ mod literals;
 pub mod modules;
 mod original;
 mod reach;
+mod state;
 mod sync;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};

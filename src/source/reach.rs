@@ -97,7 +97,13 @@ impl<'a> Reach<'a> {
         let (Some(dir), true) = (file.parent(), file.is_file()) else { return };
         let Ok(bytes) = fs::read(file) else { return };
         let is_terragrunt = file_name(file).trim_end_matches(".json").ends_with(".hcl");
-        for Literal { start, path, role } in literals::find(&String::from_utf8_lossy(&bytes), is_terragrunt) {
+        let mut text = String::from_utf8_lossy(&bytes).into_owned();
+        if let (true, Ok(down)) = (is_terragrunt, working.strip_prefix(dir)) {
+            let up = vec![".."; down.iter().count()].join("/");
+            text = text.replace("${path_relative_to_include()}", &down.to_string_lossy());
+            text = text.replace("${path_relative_from_include()}", &up);
+        }
+        for Literal { start, path, role } in literals::find(&text, is_terragrunt) {
             let found = match start {
                 Start::File => expand(dir, &path),
                 Start::Working => expand(working, &path),

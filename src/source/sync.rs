@@ -4,15 +4,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, Metadata};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
-use memchr::memmem;
-
-use super::disk::{if_present, remove};
+use super::disk::{if_present, looks_alike, remove};
 use super::original::Original;
 use super::reach::is_below;
+use super::state::{State, is_state};
 
 pub struct Sync<'a> {
     pub original: &'a Original,
@@ -21,19 +20,8 @@ pub struct Sync<'a> {
     /// Where an unreadable file is a fault rather than somebody else's business.
     pub needed: &'a BTreeSet<PathBuf>,
     pub data_dir: &'a Path,
-    pub states: &'a mut Vec<CopiedState>,
-}
-
-pub struct CopiedState {
-    pub from: PathBuf,
-    pub to: PathBuf,
-    seen: Metadata,
-}
-
-impl CopiedState {
-    pub fn has_moved(&self) -> bool {
-        !self.from.metadata().is_ok_and(|now| looks_alike(&now, &self.seen))
-    }
+    /// Those that were found, for the caller to copy.
+    pub states: &'a mut Vec<State>,
 }
 
 impl Sync<'_> {
@@ -117,7 +105,8 @@ impl Sync<'_> {
             None => {}
         }
         if is_state(from)? {
-            self.states.push(CopiedState { from: from.to_owned(), to: to.to_owned(), seen: found.clone() });
+            self.states.push(State::new(from.to_owned(), to.to_owned()));
+            return Ok(());
         }
         fs::copy(from, to)?;
         File::open(to)?.set_modified(found.modified()?)
@@ -152,23 +141,7 @@ fn list(dir: &Path) -> io::Result<Vec<(OsString, Metadata)>> {
     Ok(found)
 }
 
-fn looks_alike(one: &Metadata, other: &Metadata) -> bool {
-    let marks = |file: &Metadata| (file.len(), file.mode(), file.mtime(), file.mtime_nsec());
-    marks(one) == marks(other)
-}
-
 fn is_never_copied(name: &str) -> bool {
     matches!(name, ".git" | ".terraform" | ".terragrunt-cache" | "planwatch.toml")
         || (name.contains(".tfstate.") && (name.ends_with(".backup") || name.ends_with(".lock.info")))
-}
-
-/// The local backend lets a state have any name.
-fn is_state(file: &Path) -> io::Result<bool> {
-    if file.extension().is_some_and(|extension| extension == "tfstate") {
-        return Ok(true);
-    }
-    let mut start = Vec::with_capacity(256);
-    File::open(file)?.take(256).read_to_end(&mut start)?;
-    Ok(start.starts_with(b"{")
-        && ["\"serial\"", "\"lineage\""].iter().all(|key| memmem::find(&start, key.as_bytes()).is_some()))
 }

@@ -105,6 +105,7 @@ fn every_error_names_the_key_and_the_fix_and_quotes_no_secret() {
         (app("var_files = 'prod.tfvars'"), "workspaces.app.var_files must be a list"),
         (app("var_files = ['prod.tfvars']"), "prod.tfvars, which is not a file"),
         (app("group = 'aws'"), "workspaces.app.group is \"aws\", which [groups] does not have"),
+        (app(&format!("git = 'oauth2:{CANARY}@example.com/a.git'")), "workspaces.app.git holds a password"),
         (app("ref = 'main'"), "add git = \"URL\""),
         (app("root = 'app/..//app/main.tf'"), "root names"),
         (app("pass_env = ['PROD_KEY']"), "workspaces.app.pass_env names PROD_KEY, which is not set"),

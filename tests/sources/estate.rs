@@ -55,6 +55,17 @@ terraform {
 }
 "#;
 
+const DEPENDENCY: &str = r#"
+dependency "vpc" { config_path = "../vpc" }
+inputs = { name = dependency.vpc.outputs.id }
+"#;
+
+fn apply_units(project: &Project, units: [&str; 2]) {
+    for unit in units {
+        project.run_in(unit, "terragrunt", &["run", "--non-interactive", "--", "apply", "-auto-approve"]);
+    }
+}
+
 fn standalone(key: &str) -> String {
     APP.replace("use_path_style", &format!("key = \"{key}\"\n    use_path_style"))
         .replace("\"name\" {}", "\"name\" { default = \"one\" }")
@@ -72,8 +83,7 @@ fn build(project: &Project) {
     project.write("repo/stacks/dns/main.tofu", standalone("dns"));
     project.write("repo/live/root.hcl", ROOT);
     project.write("repo/live/vpc/terragrunt.hcl", format!("{UNIT}inputs = {{ name = \"vpc\" }}\n"));
-    let dependency = "dependency \"vpc\" { config_path = \"../vpc\" }\ninputs = { name = dependency.vpc.outputs.id }\n";
-    project.write("repo/live/db/terragrunt.hcl", format!("{UNIT}{dependency}"));
+    project.write("repo/live/db/terragrunt.hcl", format!("{UNIT}{DEPENDENCY}"));
     project.commit("repo", "Start");
     for name in ["dev", "prod"] {
         project.write(&format!("repo/stacks/app/env/{name}.tfvars"), format!("name = \"{name}\"\n"));
@@ -90,16 +100,14 @@ fn build(project: &Project) {
         );
     }
     project.apply("tofu", "repo/stacks/dns");
-    for unit in ["repo/live/vpc", "repo/live/db"] {
-        project.run_in(unit, "terragrunt", &["run", "--non-interactive", "--", "apply", "-auto-approve"]);
-    }
+    apply_units(project, ["repo/live/vpc", "repo/live/db"]);
     project.commit("repo", "Add the environments");
 }
 
 /// Each run as its workspace and the kinds that are open. Every one must be complete, and on `commit`.
-fn scan(project: &Project, commit: &str) -> Vec<String> {
+fn scan(project: &Project, commit: Option<&str>) -> Vec<String> {
     let line = |run: &Value| {
-        assert!(run["status"] == "complete" && run["commit"] == commit, "{run:#}");
+        assert!(run["status"] == "complete" && run["commit"].as_str() == commit, "{run:#}");
         [vec![run["workspace"].as_str().unwrap()], column(&run["findings"], "kind")].concat().join(" ")
     };
     project.json(&["scan"])["runs"].as_array().unwrap().iter().map(line).collect()
@@ -120,7 +128,10 @@ fn an_estate_goes_through_init_check_and_scan_with_no_edit() {
     project.planwatch(&["init", "repo"]).ok();
     let checked = project.json(&["check"])["workspaces"].take();
     assert_eq!(column(&checked, "engine"), ["terragrunt", "terragrunt", "terraform", "terraform", "tofu"]);
-    assert_eq!(scan(&project, &commit), ["live-db", "live-vpc", "stacks-app-dev", "stacks-app-prod", "stacks-dns"]);
+    assert_eq!(
+        scan(&project, Some(&commit)),
+        ["live-db", "live-vpc", "stacks-app-dev", "stacks-app-prod", "stacks-dns"]
+    );
     assert!((project.files("repo"), objects()) == before, "the folder or a state changed");
 
     // The same estate by its URL, after a commit to the shared module and a new root.
@@ -130,7 +141,7 @@ fn an_estate_goes_through_init_check_and_scan_with_no_edit() {
     project.apply("terraform", "repo/stacks/new");
     let commit = project.commit("repo", "Move the service to v2");
     assert_eq!(
-        scan(&project, &commit),
+        scan(&project, Some(&commit)),
         [
             "live-db replace",
             "live-vpc replace",
@@ -167,8 +178,37 @@ fn local_state_and_relative_paths_work_and_leave_no_trace() {
     let before = project.files("infra");
     project.planwatch(&["init", "infra"]).ok();
     for _ in 0..2 {
-        let run = project.json(&["scan"])["runs"][0].take();
-        assert!(run["status"] == "complete" && column(&run["findings"], "kind").is_empty(), "{run:#}");
+        assert_eq!(scan(&project, None), ["app"]);
     }
     assert!(project.files("infra") == before && project.files_containing("data", CANARY).is_empty());
+}
+
+#[test]
+fn terragrunt_finds_its_local_state_outside_any_repository() {
+    let project = Project::new();
+    project.write("infra/modules/service/main.tf", SERVICE);
+    project.write(
+        "infra/live/root.hcl",
+        r#"remote_state {
+          backend  = "local"
+          generate = { path = "backend.tf", if_exists = "overwrite" }
+          config   = { path = "${get_parent_terragrunt_dir()}/states/${path_relative_to_include()}/terraform.tfstate" }
+        }"#,
+    );
+    let source = "terraform { source = \"../../../modules//service\" }\n";
+    // With no backend, this one's state is in its cache.
+    project.write("infra/live/eu/vpc/terragrunt.hcl", format!("{source}inputs = {{ name = \"vpc\" }}\n"));
+    let include = "include \"root\" { path = find_in_parent_folders(\"root.hcl\") }\n";
+    project.write("infra/live/eu/db/terragrunt.hcl", format!("{include}{source}{DEPENDENCY}"));
+    apply_units(&project, ["infra/live/eu/vpc", "infra/live/eu/db"]);
+    let before = project.files("infra");
+    project.planwatch(&["init", "infra"]).ok();
+    assert_eq!(scan(&project, None), ["live-eu-db", "live-eu-vpc"]);
+    assert!(
+        project.files("infra") == before
+            && project
+                .files_containing("data", "\"lineage\":")
+                .iter()
+                .all(|file| file.ends_with(".terraform/terraform.tfstate"))
+    );
 }

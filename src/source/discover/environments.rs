@@ -55,20 +55,35 @@ pub fn of(dir: &Path, module: &Module, given: &Given) -> Vec<Proposal> {
     let selected = selected.filter(|name| !name.is_empty() && name != "default");
     let mut environments = find(dir, module, given, selected.as_deref());
     let shared = environments.remove("").unwrap_or_default();
-    let is_only_one = environments.len() == 1;
-    let propose = |name: Option<&str>, environment: &Environment| {
-        // In envs/prod, prod.tfvars can only be meant for the folder's own state.
-        let is_the_folders = is_only_one && name == Some(&environment_name(Path::new(file_name(dir)), module));
-        let has_state = environment.workspace.is_some() || !environment.backend_files.is_empty();
+    // In envs/prod, prod.tfvars can only be meant for the folder's own state.
+    let folders_own = Some(environment_name(Path::new(file_name(dir)), module)).filter(|_| environments.len() == 1);
+    let is_unmatched = |name: &String, found: &Environment| {
+        found.workspace.is_none()
+            && found.backend_files.is_empty()
+            && name != "default"
+            && Some(name) != folders_own.as_ref()
+    };
+    let spare = environments.iter().find(|(name, found)| is_unmatched(name, found)).map(|(name, _)| name);
+    let propose = |name: Option<&String>, found: &Environment| {
+        let doubt = match (name, spare) {
+            (Some(name), _) if is_unmatched(name, found) => Some(format!(
+                "No backend file or Terraform workspace matches {name}, and its variables against another state would \
+                 give false alarms. Set workspace or backend_config_files if it has a state of its own, then enable it."
+            )),
+            (Some(name), Some(spare)) if found.var_files.is_empty() => Some(format!(
+                "No var file matches {name}, though that of {spare} may be meant. Set var_files if so, then enable it."
+            )),
+            _ => None,
+        };
         let mut proposal = Proposal {
-            environment: name.filter(|_| !is_the_folders).map(str::to_owned),
-            enabled: has_state || is_the_folders || matches!(name, None | Some("default")),
-            workspace: environment.workspace.clone(),
-            var_files: [&shared.var_files[..], &environment.var_files].concat(),
-            backend_config_files: [&shared.backend_files[..], &environment.backend_files].concat(),
+            environment: name.filter(|name| Some(*name) != folders_own.as_ref()).cloned(),
+            enabled: doubt.is_none(),
+            workspace: found.workspace.clone(),
+            var_files: [&shared.var_files[..], &found.var_files].concat(),
+            backend_config_files: [&shared.backend_files[..], &found.backend_files].concat(),
             ..plain.clone()
         };
-        proposal.notes = notes(dir, module, &proposal, selected.as_deref());
+        proposal.notes = doubt.into_iter().chain(notes(dir, module, &proposal, selected.as_deref())).collect();
         proposal
     };
     let mut proposals: Vec<_> = environments.iter().map(|(name, found)| propose(Some(name), found)).collect();
@@ -159,13 +174,6 @@ fn sets_state(file: &Path) -> bool {
 
 fn notes(dir: &Path, module: &Module, proposal: &Proposal, selected: Option<&str>) -> Vec<String> {
     let mut notes = Vec::new();
-    if !proposal.enabled {
-        let name = proposal.environment.as_deref().unwrap_or_default();
-        notes.push(format!(
-            "No backend file or Terraform workspace matches {name}, and its variables against another state would \
-             give false alarms. Set workspace or backend_config_files if it has a state of its own, then enable it."
-        ));
-    }
     if let Some(selected) = selected.filter(|selected| proposal.workspace.as_deref() == Some(selected)) {
         notes.push(format!("You have the Terraform workspace {selected} selected in this folder."));
     }
