@@ -70,6 +70,13 @@ impl App {
         }))
     }
 
+    /// For recording runs. It first reads the whole database, so that a damaged one is refused untouched.
+    pub async fn open_checked(config: Config) -> anyhow::Result<Arc<Self>> {
+        let app = Self::open(config).await?;
+        app.store.refuse_if_damaged().await?;
+        Ok(app)
+    }
+
     /// The configuration now; a reload or discovery may replace it.
     pub fn config(&self) -> Arc<Config> {
         self.config.read().unwrap_or_else(PoisonError::into_inner).clone()

@@ -7,10 +7,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::Global;
 use super::output::{self, Format};
-use crate::app::alerts;
 use crate::app::ingest::{IngestOptions, ingest};
 use crate::app::lease::Lease;
 use crate::app::plan_file::read_plan;
+use crate::app::{App, alerts};
 use crate::render;
 
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, global: &Global) -> anyhow::Result<ExitCode> {
-    let app = global.open().await?;
+    let app = App::open_checked(global.load_config()?).await?;
     alerts::check_channels(&app.config())?;
     let (lease, renewal) = Lease::take(app.clone(), CancellationToken::new()).await?;
     let options = IngestOptions { speculative: args.speculative, commit: args.commit };

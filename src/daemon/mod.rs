@@ -27,7 +27,7 @@ pub async fn serve(config: Config) -> anyhow::Result<()> {
     let stop = signals::stop_token()?;
     let hang_ups = signal(SignalKind::hangup())?;
     sources::verify(&config)?;
-    let app = App::open(config).await?;
+    let app = App::open_checked(config).await?;
     let server = Server::bind(app.clone()).await?;
     let (lease, renewal) = Lease::take(app.clone(), stop.clone()).await?;
     app.clean_up().await?;
