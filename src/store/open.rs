@@ -15,7 +15,7 @@ use super::{Dialect, Store};
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
 static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 
-const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 30000; PRAGMA mmap_size = 1073741824";
+const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 30000";
 /// A replica frozen inside a transaction must not keep rows from the others for ever.
 const POSTGRES_SETTINGS: &str = "SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";
 
