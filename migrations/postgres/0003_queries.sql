@@ -9,12 +9,12 @@ CREATE INDEX revisions_open ON revisions (severity, from_time, id) INCLUDE (kind
 CREATE INDEX revisions_by_end ON revisions (severity, to_time, kind, workspace) WHERE to_time IS NOT NULL;
 CREATE INDEX revisions_by_run ON revisions (workspace, from_run, to_run);
 CREATE INDEX revisions_by_address ON revisions (address, workspace);
+CREATE INDEX revisions_by_type ON revisions (resource_type);
 CREATE INDEX revisions_moved ON revisions (previous_address, workspace, address) WHERE previous_address IS NOT NULL;
 CREATE INDEX findings_resolved ON findings (resolved_at) WHERE status = 'resolved';
 CREATE INDEX events_by_run ON events (run, event);
 CREATE INDEX events_resolved ON events (at) WHERE event = 'resolved';
 CREATE INDEX runs_by_start ON runs (started_at);
-CREATE INDEX runs_by_workspace_start ON runs (workspace, started_at);
 CREATE INDEX runs_incomplete ON runs (started_at, status, workspace) WHERE status <> 'complete';
 
 -- Stretches, now over, in which a workspace had no complete plan when it should have had one.

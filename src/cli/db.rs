@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Global;
 use super::output::{Format, print, print_json};
-use crate::app::history;
+use crate::app::{KEY_FILE, history};
 use crate::domain::time::local_time;
 use crate::render::words::count;
 
@@ -53,8 +53,9 @@ enum Command {
     },
 }
 
-const KEY_REMINDER: &str = "The digest key is not in the database, and needs its own copy: digest.key in data_dir, \
-    unless digest_key is configured.";
+fn key_reminder() -> String {
+    format!("The digest key needs its own copy: it is {KEY_FILE} in data_dir, unless digest_key is configured.")
+}
 
 pub async fn run(Args { command, format }: Args, global: &Global) -> anyhow::Result<ExitCode> {
     let (result, text) = match command {
@@ -73,8 +74,9 @@ pub async fn run(Args { command, format }: Args, global: &Global) -> anyhow::Res
 
 async fn backup(global: &Global, file: &Path) -> anyhow::Result<(Value, String)> {
     let bytes = history::backup(&*global.open().await?, file).await?;
-    let text = format!("Wrote {} ({:.1} MB).\n{KEY_REMINDER}", file.display(), bytes as f64 / 1e6);
-    Ok((json!({"file": file.display().to_string(), "bytes": bytes, "note": KEY_REMINDER}), text))
+    let note = key_reminder();
+    let text = format!("Wrote {} ({:.1} MB).\n{note}", file.display(), bytes as f64 / 1e6);
+    Ok((json!({"file": file.display().to_string(), "bytes": bytes, "note": note}), text))
 }
 
 async fn check(global: &Global) -> anyhow::Result<(Value, String)> {
@@ -100,10 +102,11 @@ async fn copy(global: &Global, url: Option<String>) -> anyhow::Result<(Value, St
         None => config.database_url.as_ref().context("say where to copy: set database_url, or pass --to")?.reveal()?,
     };
     let tables = BTreeMap::from_iter(history::copy_to_postgres(&config, url).await?);
+    let note = key_reminder();
     let text = format!(
-        "Copied {} rows in {} tables. The SQLite file is as it was; with database_url set, it is no longer used.\n{KEY_REMINDER}",
+        "Copied {} rows in {} tables. With database_url set, the SQLite file is no longer used.\n{note}",
         tables.values().sum::<u64>(),
         tables.len(),
     );
-    Ok((json!({"tables": tables, "note": KEY_REMINDER}), text))
+    Ok((json!({"tables": tables, "note": note}), text))
 }

@@ -12,7 +12,7 @@ use crate::render::text::{WARNING, terminal};
 
 /// A page for a person is a few screens; one for a script is as much as answers at once.
 const ROWS_FOR_PEOPLE: u32 = 100;
-const ROWS_FOR_SCRIPTS: u32 = 1_000;
+const ROWS_FOR_SCRIPTS: u32 = 500;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -44,7 +44,7 @@ pub struct ScopeArgs {
 
 #[derive(clap::Args)]
 pub struct PageArgs {
-    /// The most to list, or `all` [default: 100, or 1000 as JSON or CSV]
+    /// The most to list, or `all` [default: 100, or 500 as JSON or CSV]
     #[arg(long, short = 'n', value_name = "N", value_parser = limit)]
     limit: Option<u32>,
     /// Skip this many first

@@ -1,10 +1,11 @@
 //! Each question, asked of the real binary.
 
-use planwatch::app::history;
+use planwatch::app::{alerts, history};
 use planwatch::domain::finding::{Finding, Kind, Severity};
 use serde_json::json;
 
 use crate::fleet::{Fleet, WORKSPACES, assert_has, column, database, drift, finding, on_both_databases};
+use crate::support::{Receiver, stand_in};
 
 const NONE: [&str; 0] = [];
 
@@ -74,6 +75,10 @@ fn filters_narrow_the_findings() {
             ("--address module.a.aws_vpc.b[\"x_%\"]", &[vpc]),
             ("--address *aws_vpc.?", &[vpc]),
             ("--address aws_s3_bucket.log --address aws_s3_bucket.LOGS --address aws_s3%", &NONE),
+            ("--status all --address aws_db_instance.main", &[db]),
+            ("--status all --address module.a.aws_vpc.b[*", &[vpc]),
+            ("--status all --type aws_vpc,aws_db_instance", &[db, vpc]),
+            ("--at 150h --type aws_db_instance", &[db]),
             ("--path ingress", &[vpc]),
             ("--path tags", &[bucket, vpc]),
             ("--path tags[\"a/b\"]", &[vpc]),
@@ -233,4 +238,33 @@ fn hostile_text_stays_text_in_every_format() {
     assert_has(&fleet.text("findings --format markdown"), &["| Id |", r"&lt;script&gt;\|"]);
     assert!(!fleet.text("report --format html").contains("<script"));
     assert_eq!(fleet.addresses(""), [address]);
+}
+
+#[test]
+fn an_acknowledgement_shows_for_the_time_that_it_held() {
+    on_both_databases(WORKSPACES, |fleet| {
+        let id = fleet.plan("billing", 10, &[database()]).events[0].finding.id.clone();
+        let acknowledge =
+            alerts::acknowledge(&fleet.app, &id, "on-call", "planned", Some(fleet.hours_ago(4)), fleet.hours_ago(8));
+        fleet.runtime.block_on(acknowledge).unwrap();
+        let by =
+            |options: &str| fleet.json(&format!("findings {options}"))["findings"][0]["acknowledged"]["by"].clone();
+        assert_eq!(
+            ["--at 9h", "--at 6h", "--at 3h", ""].map(by),
+            [json!(null), json!("on-call"), json!(null), json!(null)]
+        );
+    });
+}
+
+#[test]
+fn show_says_who_was_told_and_how_to_see_the_values() {
+    let receiver = Receiver::start();
+    let fleet = Fleet::new(&format!("{WORKSPACES}[channels.ops]\ntype = 'webhook'\nurl = '{}'\n", receiver.url("/")));
+    fleet.project.write("plan.json", stand_in::plan(&["a"]).to_string());
+    fleet.text("ingest billing plan.json --commit abc1234");
+    fleet.project.write("plan.json", stand_in::plan(&[]).to_string());
+    fleet.text("ingest billing plan.json --commit def5678");
+    let id = column(&fleet.json("findings --status resolved")["findings"], "id").remove(0);
+    let parts = ["withdrawn", "Timeline", "Who was told", "told ops", "git checkout abc1234", "plan -lock=false"];
+    assert_has(&fleet.text(&format!("show {id}")), &parts);
 }

@@ -79,7 +79,7 @@ fn one_cause_in_many_workspaces_is_one_entry() {
     for section in ["new", "unchecked"] {
         assert_eq!((&report[section]["count"], report[section]["entries"].as_array().unwrap().len()), (&40.into(), 1));
     }
-    assert_has(&fleet.text("report"), &["40 alike in 40 workspaces", "and 34 more", "w04 and 35 more: failing"]);
+    assert_has(&fleet.text("report"), &["40 alike in 40 workspaces", "and 37 more", "w04 and 35 more: failing"]);
 }
 
 #[test]

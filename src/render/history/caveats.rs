@@ -11,10 +11,7 @@ pub fn caveats(lapses: &[Lapse], clock: Clock) -> Vec<String> {
     let mut lines: Vec<String> = lapses.iter().take(SPELLED_OUT).map(|lapse| caveat(lapse, clock)).collect();
     if let Some(rest @ [_, ..]) = lapses.get(SPELLED_OUT..) {
         let workspaces: foldhash::HashSet<_> = rest.iter().map(|lapse| &lapse.workspace).collect();
-        lines.push(format!(
-            "The like holds for {}; the JSON form lists them all.",
-            count(workspaces.len(), "workspace")
-        ));
+        lines.push(format!("Likewise {}; --format json lists them all.", count(workspaces.len(), "more workspace")));
     }
     if let Some(first) = lines.first_mut() {
         first.insert_str(0, "This may be incomplete: ");

@@ -12,6 +12,8 @@ use crate::render::history::{Clock, REPEAT_ADVICE, explanation};
 use crate::render::words::{self, count, list};
 
 const NAMED: usize = 5;
+/// Other members of a group, when each needs its address too.
+const PLACES_NAMED: usize = 2;
 pub(super) const TREND: &str = "Trend";
 
 pub(super) fn zone(report: &Report) -> TimeZone {
@@ -25,7 +27,7 @@ pub fn outline(report: &Report) -> Outline {
         title: if about.is_empty() {
             "planwatch report".to_owned()
         } else {
-            format!("planwatch report: {}", about.join(", "))
+            format!("planwatch report: {}", list(&about, 3))
         },
         period: format!("{} to {} ({})", clock.time(report.since), clock.time(report.until), report.timezone),
         verdict: report.verdict.clone(),
@@ -89,7 +91,9 @@ fn about(finding: &ListedFinding, what: &str) -> Entry {
 /// Names the first finding, and where the others are.
 fn about_group(group: &Group, what: &str) -> Entry {
     let first = &group.finding.stored;
-    let others = group.members.iter().skip(1).take(NAMED).map(|one| {
+    let one_address = group.members.iter().all(|one| one.address == first.finding.address);
+    let named = if one_address { NAMED } else { PLACES_NAMED };
+    let others = group.members.iter().skip(1).take(named).map(|one| {
         match (one.address == first.finding.address, one.workspace == first.workspace) {
             (true, _) => one.workspace.clone(),
             (false, true) => one.address.clone(),
@@ -117,7 +121,7 @@ fn in_full(group: &Group, clock: Clock) -> Entry {
         acknowledged.map(|ack| format!("Acknowledged by {} at {}: {}", ack.by, clock.time(ack.at), ack.reason));
     let silenced = acknowledged.or_else(|| stored.ignored.as_ref().map(|reason| format!("Ignored: {reason}")));
     let cause = stored.cause.as_ref().and_then(words::cause);
-    with(headline(group), silenced.into_iter().chain(cause).chain(explanation(&stored.finding)))
+    with(headline(group), silenced.into_iter().chain(explanation(&stored.finding)).chain(cause))
 }
 
 fn resolution(group: &Group) -> Entry {

@@ -4,15 +4,17 @@ use jiff::Timestamp;
 use sqlx::any::AnyRow;
 
 use super::sql::{Sql, any, limit, literals, ms};
-use crate::domain::history::{FindingFilter, ListedFinding, Paging, StatusFilter, When, Window};
+use crate::domain::finding::Severity;
+use crate::domain::history::{FindingFilter, ListedFinding, Paging, Pattern, StatusFilter, When, Window};
 use crate::domain::tracked::Status;
-use crate::store::Store;
 use crate::store::columns::get;
 use crate::store::rows::{self, FINDING_COLUMNS};
+use crate::store::{Dialect, Store};
 
 const LISTING_ORDER: &str = "ORDER BY v.severity DESC, v.from_time DESC, v.id DESC";
 /// Up to this many workspaces have so few revisions that sorting them all beats searching in order.
 const FEW_WORKSPACES: usize = 4;
+const FEW_REVISIONS: usize = 3_000;
 
 impl Store {
     /// Each finding comes once, as the last of its revisions that matches.
@@ -41,6 +43,8 @@ impl Store {
         let index = sql.indexed_by(match status {
             Some(StatusFilter::Open) => "revisions_open",
             _ if workspaces.is_some_and(|names| names.len() <= FEW_WORKSPACES) => "revisions_by_run",
+            _ if self.is_rare("address", &filter.addresses).await? => "revisions_by_address",
+            _ if self.is_rare("resource_type", &filter.types).await? => "revisions_by_type",
             _ => "revisions_search",
         });
         let (conditions, limit) = (conditions.join(" AND "), limit(paging));
@@ -56,6 +60,16 @@ impl Store {
             Ok(found)
         })
         .await
+    }
+
+    /// Whether so few revisions start as this one pattern does that sorting them beats searching in order.
+    async fn is_rare(&self, column: &str, patterns: &[Pattern]) -> anyhow::Result<bool> {
+        let ([pattern], Dialect::Sqlite) = (patterns, self.dialect) else { return Ok(false) };
+        let Some(start) = pattern.literal_start() else { return Ok(false) };
+        let mut sql = Sql::new(self.dialect);
+        let query =
+            format!("SELECT 1 FROM revisions WHERE {} LIMIT 1 OFFSET {FEW_REVISIONS}", sql.matches(column, &start));
+        Ok(sql.fetch(&self.reader, query, |_| Ok(())).await?.is_empty())
     }
 
     /// The first few whose id starts with `prefix`.
@@ -120,9 +134,9 @@ pub(super) fn listed(row: &AnyRow) -> anyhow::Result<ListedFinding> {
 /// Conditions on the revision `v`, the cheapest first.
 fn matching(sql: &mut Sql, v: &str, filter: &FindingFilter) -> Vec<String> {
     let mut conditions = vec![in_time(v, filter.when)];
-    if !filter.severities.is_empty() {
-        conditions.push(format!("{v}.severity IN {}", literals(filter.severities.iter().map(|one| *one as u8))));
-    }
+    // Naming them all lets a search jump to the right time within each.
+    let severities = if filter.severities.is_empty() { Severity::ALL } else { &filter.severities };
+    conditions.push(format!("{v}.severity IN {}", literals(severities.iter().map(|one| *one as u8))));
     if !filter.kinds.is_empty() {
         conditions.push(format!("{v}.kind IN {}", literals(&filter.kinds)));
     }

@@ -13,6 +13,8 @@ use crate::store::rows::{self, SELECT_RUNS};
 const NEWEST_FIRST: &str = "ORDER BY r.started_at DESC, r.id DESC";
 /// With more workspaces than this, a page fills sooner from the newest runs of all.
 const FEW_WORKSPACES: usize = 30;
+/// The same within a window, where going by workspace must read each run to learn its time.
+const FEW_IN_A_WINDOW: usize = 4;
 
 impl Store {
     pub async fn search_runs(
@@ -23,8 +25,11 @@ impl Store {
     ) -> anyhow::Result<Vec<ListedRun>> {
         let mut sql = Sql::new(self.dialect);
         let mut conditions = sql.within("r.workspace", workspaces);
-        let few = workspaces.is_some_and(|names| names.len() <= FEW_WORKSPACES);
-        let mut index = if few { "runs_by_workspace_start" } else { "runs_by_start" };
+        let few = if filter.window.is_some() { FEW_IN_A_WINDOW } else { FEW_WORKSPACES };
+        let (mut index, order) = match workspaces {
+            Some(names) if names.len() <= few => ("runs_by_workspace", "ORDER BY r.id DESC"),
+            _ => ("runs_by_start", NEWEST_FIRST),
+        };
         if let Some(Window { since, until }) = filter.window {
             conditions += &format!(" AND r.started_at BETWEEN {} AND {}", ms(since), ms(until));
         }
@@ -39,7 +44,7 @@ impl Store {
         let count = |events| format!("(SELECT COUNT(*) FROM events e WHERE e.run = r.id AND e.event IN ({events}))");
         let query = format!(
             "SELECT r.*, {} AS opened, {} AS changed, {} AS resolved FROM ({SELECT_RUNS} WHERE r.id IN \
-             (SELECT r.id FROM runs r {index} WHERE {conditions} {NEWEST_FIRST} {limit})) r {NEWEST_FIRST}",
+             (SELECT r.id FROM runs r {index} WHERE {conditions} {order} {limit})) r {order}",
             count("'opened', 'reopened'"),
             count("'changed'"),
             count("'resolved'"),
