@@ -16,6 +16,8 @@ lint: tools
 	cargo deny --locked --log-level error check licenses sources
 	actionlint
 	shellcheck .ci/run tests/tools/install
+	ruff check --no-cache --line-length 120 tests/alerts
+	mypy --strict --cache-dir /dev/null tests/alerts/servers.py
 
 # The same tests at full size, on the release build.
 soak: tools

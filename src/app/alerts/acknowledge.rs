@@ -6,7 +6,7 @@ use super::queue::tell;
 use crate::app::App;
 use crate::app::history::{QueryError, find_finding};
 use crate::domain::acknowledgement::Acknowledgement;
-use crate::domain::alert::{Happening, Item, Silence, Verdict};
+use crate::domain::alert::{Happening, Silence, Verdict};
 use crate::domain::tracked::StoredFinding;
 use crate::store::Tx;
 
@@ -48,7 +48,7 @@ pub async fn acknowledge(
     let closed = tx.close_if_held(id, now).await?;
     let account = tx.account(&finding.workspace).await?;
     tell(&mut tx, &app.config(), &finding.workspace, account, now, |teller| match &closed {
-        Some(event) => teller.event(&Item::of(event), false, false),
+        Some(event) => teller.closed(event),
         None => teller.ledger.acknowledge(id, until),
     })
     .await?;

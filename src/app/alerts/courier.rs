@@ -1,5 +1,6 @@
 //! The work on one channel, under its lease: notices become messages, and messages are sent in order.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -113,12 +114,12 @@ impl Courier<'_> {
     }
 
     async fn send_all(&self, mut failures: u32, pace: Pace<'_>) -> anyhow::Result<Trip> {
-        // Made for each trip, so that a secret's file can be replaced while we run.
-        let sender = Sender::new(self.channel);
+        // Made anew on each trip that needs it, so that a secret's file can be replaced while we run.
+        let sender = LazyLock::new(|| Sender::new(self.channel));
         let is_stopping = || matches!(pace, Pace::Daemon(stop) if stop.is_cancelled());
         let mut sent = 0;
         while let Some(message) = self.app.store.next_message(self.claim()).await?.filter(|_| !is_stopping()) {
-            let answer = match &sender {
+            let answer = match &*sender {
                 Ok(sender) => sender.send(&message.id, message.body, Timestamp::now()).await,
                 Err(error) => Answer::Later { error: format!("{error:#}"), wait: None },
             };

@@ -18,7 +18,9 @@ pub async fn queue_run(tx: &mut Tx, config: &Config, news: &RunNews, now: Timest
         return Ok(());
     }
     let account = tx.account(workspace).await?;
-    tell(tx, config, workspace, account, now, |teller| teller.run(news)).await.map(drop)
+    let ignores_paths = config.alerts.rules.ignore.iter().any(|rule| !rule.paths.is_empty());
+    let evidence = tx.evidence(if ignores_paths { &news.events } else { &[] }).await?;
+    tell(tx, config, workspace, account, now, |teller| teller.run(news, &evidence)).await.map(drop)
 }
 
 /// Tells that a discovered workspace is no longer in its repository.

@@ -15,5 +15,5 @@ pub use ledger::Ledger;
 pub use notice::{Happening, Health, Item, Mass, Notice, Remark, RunMark, Topic};
 pub use rules::{ChannelKind, IgnoreRule, RouteRule, Rules};
 pub use selector::{Labels, Patterns, Selector};
-pub use teller::{Outbox, Teller};
+pub use teller::{Evidence, Outbox, Teller};
 pub use telling::{Silence, Telling, Verdict};

@@ -56,7 +56,7 @@ impl Item {
         }
     }
 
-    pub fn of(event: &FindingEvent) -> Self {
+    pub(super) fn of(event: &FindingEvent) -> Self {
         let mut finding = event.finding.clone();
         finding.finding.severity = event.severity();
         let remark = event.is_data_loss().then_some(Remark::DataLoss);

@@ -70,23 +70,26 @@ impl RouteRule {
 }
 
 impl Rules {
-    pub(super) fn audience(&self, workspace: &str, labels: &Labels, finding: &Finding) -> Audience<'_> {
-        self.follow(|route| route.takes(finding) && route.selector.takes_workspace(workspace, labels))
+    pub(super) fn audience(&self, workspace: &str, labels: &Labels, finding: &Finding, may_page: bool) -> Audience<'_> {
+        self.follow(|route| route.takes(finding) && route.selector.takes_workspace(workspace, labels), may_page)
     }
 
     /// Who hears that a workspace is failing or stale.
-    pub(super) fn keepers(&self, workspace: &str, labels: &Labels) -> Audience<'_> {
-        self.follow(|route| route.takes_every_finding() && route.selector.takes_workspace(workspace, labels))
+    pub(super) fn keepers(&self, workspace: &str, labels: &Labels, may_page: bool) -> Audience<'_> {
+        self.follow(|route| route.takes_every_finding() && route.selector.takes_workspace(workspace, labels), may_page)
     }
 
-    fn follow(&self, takes: impl Fn(&RouteRule) -> bool) -> Audience<'_> {
+    /// What may not page passes over a route that only pages, so that somebody still hears of it.
+    fn follow(&self, takes: impl Fn(&RouteRule) -> bool, may_page: bool) -> Audience<'_> {
         let mut audience = Audience::new();
         for route in self.routes.iter().filter(|route| takes(route)) {
-            for channel in &route.channels {
+            let channels: Vec<&String> = route.channels.iter().filter(|name| may_page || !self.pages(name)).collect();
+            for channel in &channels {
                 let mention = audience.entry(channel).or_default();
                 *mention = mention.or(route.mention.as_deref());
             }
-            if !route.continues {
+            let only_pages = channels.is_empty() && !route.channels.is_empty();
+            if !route.continues && !only_pages {
                 break;
             }
         }

@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::domain::alert::{Labels, Ledger};
+use crate::domain::alert::{Evidence, Labels, Ledger};
+use crate::domain::memory::Trail;
+use crate::domain::news::FindingEvent;
 use crate::domain::tracked::StoredFinding;
 use crate::store::batch::{for_rows, params};
 use crate::store::columns::{Json, get, maybe};
@@ -29,6 +31,13 @@ impl Tx {
         let Some(row) = self.fetch(sql, params![workspace]).await?.pop() else { return Ok(Account::default()) };
         let ledger = maybe::<Json<_>>(&row, "body")?.map(|json| json.0).unwrap_or_default();
         Ok(Account { ledger, labels: get::<Json<_>>(&row, "labels")?.0 })
+    }
+
+    pub async fn evidence(&mut self, events: &[FindingEvent]) -> anyhow::Result<Evidence> {
+        let ids = events.iter().map(|event| params![&*event.finding.id]).collect();
+        let rows =
+            for_rows(&mut self.inner, "SELECT id, trail FROM findings WHERE id IN ({rows})", &[], "?", ids).await?;
+        rows.iter().map(|row| Ok((get(row, "id")?, get::<Json<Trail>>(row, "trail")?.0.values))).collect()
     }
 
     pub async fn was_told_stale(&mut self, workspace: &str) -> anyhow::Result<bool> {
