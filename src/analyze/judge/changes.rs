@@ -1,23 +1,29 @@
 //! The findings and counts of a planned change.
 
 use super::{Judge, Relations, finding, is_mirror};
-use crate::analyze::read::{Action, Change, unknown_action};
+use crate::analyze::read::{Action, Change, Drifted, unknown_action};
 use crate::analyze::values::{Difference, Excuse};
 use crate::domain::analysis::Analysis;
 use crate::domain::finding::{Finding, Kind, Note, Order, Severity};
 
 impl Judge<'_> {
-    pub(super) fn change(&self, change: &Change, relations: &Relations, analysis: &mut Analysis) {
+    pub(super) fn change(
+        &self,
+        change: &Change,
+        drifted: Option<&Drifted>,
+        relations: Relations,
+        analysis: &mut Analysis,
+    ) {
         let action = change.action;
         analysis.counts.add +=
             u32::from(matches!(action, Action::Create | Action::Replace(_) | Action::ForgetAndCreate));
         analysis.counts.destroy += u32::from(action.destroys());
-        let was_deleted = || self.drifted.get(&*change.address).is_some_and(|drifted| drifted.deleted);
+        let was_deleted = drifted.is_some_and(|drifted| drifted.deleted);
         let found = match action {
             Action::Nothing => None,
-            Action::Create => (!was_deleted()).then(|| about(change, Kind::Create, Severity::Info)),
-            Action::Update => self.update(change, analysis),
-            Action::Delete | Action::Replace(_) => Some(self.destruction(change, relations)),
+            Action::Create => (!was_deleted).then(|| about(change, Kind::Create, Severity::Info)),
+            Action::Update => self.update(change, drifted, analysis),
+            Action::Delete | Action::Replace(_) => Some(self.destruction(change, drifted, relations)),
             Action::Forget | Action::ForgetAndCreate => Some(self.with_cause(change, Kind::Forget, Severity::Info)),
             Action::Unknown => Some(Finding {
                 notes: vec![unknown_action()],
@@ -36,7 +42,7 @@ impl Judge<'_> {
         }
     }
 
-    fn destruction(&self, change: &Change, relations: &Relations) -> Finding {
+    fn destruction(&self, change: &Change, drifted: Option<&Drifted>, relations: Relations) -> Finding {
         let holds_data = change.resource_type.holds_data.is_yes();
         let order = if let Action::Replace(order) = change.action { Some(order) } else { None };
         let kind = match order {
@@ -51,7 +57,7 @@ impl Judge<'_> {
             _ if order == Some(Order::CreateFirst) => Severity::Medium,
             _ => Severity::High,
         };
-        Finding { order, notes: self.notes(change, relations), ..self.with_cause(change, kind, severity) }
+        Finding { order, notes: self.notes(change, drifted, relations), ..self.with_cause(change, kind, severity) }
     }
 
     fn with_cause(&self, change: &Change, kind: Kind, severity: Severity) -> Finding {
@@ -61,15 +67,16 @@ impl Judge<'_> {
         found
     }
 
-    fn update(&self, change: &Change, analysis: &mut Analysis) -> Option<Finding> {
+    fn update(&self, change: &Change, drifted: Option<&Drifted>, analysis: &mut Analysis) -> Option<Finding> {
         let all = &change.differences;
         let is_copy_path = |one: &&Difference| one.excuse == Some(Excuse::CopyPath);
-        let (undoing, others): (Vec<_>, Vec<_>) = all.iter().partition(|one| self.undoes_drift(change, one));
+        let (undoing, others): (Vec<_>, Vec<_>) =
+            all.iter().partition(|one| drifted.is_some_and(|drifted| self.undoes_drift(change, drifted, one)));
         let mut listed: Vec<_> = others.iter().copied().filter(|one| self.is_intended(change, one)).collect();
         let copy_paths: Vec<_> = others.iter().copied().filter(is_copy_path).collect();
         copy_paths.iter().for_each(|one| self.list_noise(analysis, &change.address, &one.path, Excuse::CopyPath));
         if listed.is_empty() && undoing.is_empty() && !copy_paths.is_empty() {
-            analysis.counts.noise += u32::from(!self.drifted.contains_key(&*change.address));
+            analysis.counts.noise += u32::from(drifted.is_none());
             return None;
         }
         analysis.counts.change += 1;

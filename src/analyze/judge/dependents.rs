@@ -34,15 +34,15 @@ pub struct Dependents<'a> {
 }
 
 impl<'a> Dependents<'a> {
-    pub fn new(judge: &Judge<'a>) -> Self {
+    pub fn new(judge: &Judge<'a>, changes: &'a [Change]) -> Self {
         let mut dependents = Self::default();
-        if !judge.plan.changes.iter().any(|change| change.action.destroys()) {
+        if !changes.iter().any(|change| change.action.destroys()) {
             return dependents;
         }
         let mut fates: HashMap<String, Fate> = HashMap::default();
         let mut ordered = HashSet::default();
         let acts = |one: &&Change| one.deposed.is_none() && (one.action.destroys() || one.action == Action::Update);
-        let changes = judge.plan.changes.iter().filter(acts);
+        let changes = changes.iter().filter(acts);
         for change in changes.clone() {
             let block = path::without_indexes(&change.address);
             if change.action == Action::Replace(Order::CreateFirst) {

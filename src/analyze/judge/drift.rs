@@ -17,22 +17,22 @@ struct Weighed {
     excuse: Option<Excuse>,
 }
 
+pub(super) fn is_mass_deletion(drifted: &[Drifted], resources: u32) -> bool {
+    let deleted = drifted.iter().filter(|one| one.deleted).count();
+    deleted >= MASS_DELETION && deleted * 2 >= resources as usize
+}
+
 impl Judge<'_> {
-    pub(super) fn all_drift(&self, analysis: &mut Analysis) {
-        let deleted = self.plan.drifted.iter().filter(|drifted| drifted.deleted).count();
-        let in_bulk = deleted >= MASS_DELETION && deleted * 2 >= analysis.counts.resources as usize;
-        for drifted in &self.plan.drifted {
-            let change = self.changes.get(&*drifted.address).copied();
-            let found = match drifted.deleted {
-                true => Some(self.deleted(drifted, change, in_bulk)),
-                false => self.modified(drifted, change, analysis),
-            };
-            analysis.counts.noise += u32::from(found.is_none());
-            analysis.findings.extend(found);
-        }
+    pub(super) fn drift(&self, drifted: &Drifted, change: Option<&Change>, analysis: &mut Analysis) {
+        let found = match drifted.deleted {
+            true => Some(self.deleted(drifted, change)),
+            false => self.modified(drifted, change, analysis),
+        };
+        analysis.counts.noise += u32::from(found.is_none());
+        analysis.findings.extend(found);
     }
 
-    fn deleted(&self, drifted: &Drifted, change: Option<&Change>, in_bulk: bool) -> Finding {
+    fn deleted(&self, drifted: &Drifted, change: Option<&Change>) -> Finding {
         let resource_type = &drifted.resource_type;
         let severity = if resource_type.holds_data.is_yes() { Severity::Critical } else { Severity::High };
         let mut found = finding(Kind::Drift, severity, &drifted.address, resource_type);
@@ -41,7 +41,7 @@ impl Judge<'_> {
             Some(change) if change.action == Action::Create => Some(NextApply::Recreate),
             _ => self.when_nothing_is_planned(),
         };
-        found.notes = notes::on_deletion(resource_type, in_bulk);
+        found.notes = notes::on_deletion(resource_type, self.is_mass_deletion);
         found
     }
 
@@ -119,16 +119,14 @@ impl Judge<'_> {
     }
 
     /// Whether a path that forces this replacement was changed outside Terraform.
-    pub(super) fn is_forced_by_drift(&self, change: &Change) -> bool {
-        let Some(drifted) = self.drifted.get(&*change.address) else { return false };
+    pub(super) fn is_forced_by_drift(&self, change: &Change, drifted: &Drifted) -> bool {
         drifted.differences.iter().flat_map(|all| all.iter()).any(|difference| {
             self.touches(change, &difference.path) && self.weigh(drifted, difference, Some(change)).excuse.is_none()
         })
     }
 
     /// Whether a planned difference only puts back the stored value.
-    pub(super) fn undoes_drift(&self, change: &Change, planned: &Difference) -> bool {
-        let Some(drifted) = self.drifted.get(&*change.address) else { return false };
+    pub(super) fn undoes_drift(&self, change: &Change, drifted: &Drifted, planned: &Difference) -> bool {
         let difference = drifted.differences.as_ref().and_then(|all| all.get(&planned.path));
         let (Some(difference), Some(value)) = (difference, &planned.new) else { return false };
         let weighed = self.weigh(drifted, difference, Some(change));

@@ -7,6 +7,8 @@ mod notes;
 mod references;
 mod renames;
 
+use std::mem::take;
+
 use foldhash::HashMap;
 
 use super::lifecycle::Block;
@@ -14,26 +16,26 @@ use super::path;
 use super::read::{Change, Drifted, ResourceType, Summary, Watched};
 use super::values::{Difference, Differences, Excuse, Print};
 use crate::domain::analysis::{Analysis, Noise, Partial, WatchedValue};
-use crate::domain::finding::{Finding, Kind, PathEvidence, Severity};
+use crate::domain::finding::{Finding, Kind, Note, PathEvidence, Severity};
 use dependents::Dependents;
-use renames::Renames;
 
 struct Judge<'a> {
     plan: &'a Summary<'a>,
     partial: Option<Partial>,
-    /// Of current objects, not deposed ones.
-    changes: HashMap<&'a str, &'a Change>,
-    drifted: HashMap<&'a str, &'a Drifted>,
+    is_mass_deletion: bool,
 }
 
-/// What changes have to do with each other.
-struct Relations<'a> {
-    dependents: Dependents<'a>,
-    renames: Renames<'a>,
+/// What other changes have to do with a replacement or a destroy.
+#[derive(Default, PartialEq)]
+struct Relations {
+    renamed_to: Option<String>,
+    /// A dependent that is replaced create-first.
+    create_first_above: Option<String>,
+    dependents: Option<Note>,
 }
 
 pub fn judge(mut plan: Summary) -> Analysis {
-    let mut analysis = std::mem::take(&mut plan.analysis);
+    let mut analysis = take(&mut plan.analysis);
     let reasons = [
         (Partial::Errored, analysis.errored),
         (Partial::Incomplete, plan.incomplete),
@@ -41,21 +43,52 @@ pub fn judge(mut plan: Summary) -> Analysis {
     ];
     analysis.partial = reasons.into_iter().find(|(_, holds)| *holds).map(|(partial, _)| partial);
     analysis.counts.resources = plan.objects.count();
-    let current = plan.changes.iter().filter(|change| change.deposed.is_none());
-    let judge = Judge {
-        plan: &plan,
-        partial: analysis.partial,
-        changes: current.map(|change| (&*change.address, change)).collect(),
-        drifted: plan.drifted.iter().map(|drifted| (&*drifted.address, drifted)).collect(),
-    };
-    judge.all_drift(&mut analysis);
-    let relations = Relations { dependents: Dependents::new(&judge), renames: Renames::new(&judge) };
-    plan.changes.iter().for_each(|change| judge.change(change, &relations, &mut analysis));
+    let (changes, drifted) = (take(&mut plan.changes), take(&mut plan.drifted));
+    let is_mass_deletion = drift::is_mass_deletion(&drifted, analysis.counts.resources);
+    let judge = Judge { plan: &plan, partial: analysis.partial, is_mass_deletion };
+    judge.each_object(changes, drifted, &mut analysis);
     judge.finish(&mut analysis);
     analysis
 }
 
 impl Judge<'_> {
+    /// Pairs each change with its drift and lets go of both, so that findings take their place in memory.
+    fn each_object(&self, mut changes: Vec<Change>, mut drifted: Vec<Drifted>, analysis: &mut Analysis) {
+        let mut relations = self.relations(&changes, &drifted);
+        changes.sort_unstable_by(|a, b| a.address.cmp(&b.address));
+        drifted.sort_unstable_by(|a, b| a.address.cmp(&b.address));
+        while let Some(change) = changes.pop() {
+            while let Some(unplanned) = drifted.pop_if(|one| one.address > change.address) {
+                self.drift(&unplanned, None, analysis);
+            }
+            let is_current = change.deposed.is_none();
+            let own = drifted.pop_if(|one| is_current && one.address == change.address);
+            own.iter().for_each(|own| self.drift(own, Some(&change), analysis));
+            let related = is_current.then(|| relations.remove(&change.address)).flatten();
+            self.change(&change, own.as_ref(), related.unwrap_or_default(), analysis);
+            if changes.len() < changes.capacity() / 2 {
+                changes.shrink_to_fit();
+                drifted.shrink_to_fit();
+            }
+        }
+        drifted.iter().for_each(|unplanned| self.drift(unplanned, None, analysis));
+    }
+
+    /// By address, for those that have any.
+    fn relations(&self, changes: &[Change], drifted: &[Drifted]) -> HashMap<String, Relations> {
+        let (dependents, renames) = (Dependents::new(self, changes), renames::find(changes, drifted));
+        let going = changes.iter().filter(|change| change.action.destroys() && change.deposed.is_none());
+        let related = going.filter_map(|change| {
+            let relations = Relations {
+                renamed_to: renames.get(&*change.address).map(|to| (*to).to_owned()),
+                create_first_above: dependents.create_first_above(change).map(str::to_owned),
+                dependents: notes::dependents(&dependents.of(change)),
+            };
+            (relations != Relations::default()).then(|| (change.address.clone(), relations))
+        });
+        related.collect()
+    }
+
     fn finish(&self, analysis: &mut Analysis) {
         for finding in &mut analysis.findings {
             if let Some(block) = self.block(&finding.address) {
@@ -64,6 +97,7 @@ impl Judge<'_> {
         }
         analysis.findings.sort_unstable_by(|a, b| a.rank().cmp(&b.rank()));
         analysis.findings.dedup_by(|a, b| a.rank() == b.rank());
+        analysis.noise.sort_by(|a, b| a.address.cmp(&b.address));
         for (address, values) in &self.plan.objects.watched {
             if let Some(object) = analysis.inventory.objects.get_mut(address) {
                 object.watched = values.iter().filter_map(|value| self.watched(address, value)).collect();

@@ -4,7 +4,7 @@ use super::dependents::Affected;
 use super::{Judge, Relations};
 use crate::analyze::DEFAULT_COPY_RATE;
 use crate::analyze::catalogue::HoldsData;
-use crate::analyze::read::{Action, Change, ResourceType};
+use crate::analyze::read::{Action, Change, Drifted, ResourceType};
 use crate::analyze::values::Excuse;
 use crate::domain::finding::{Note, Order};
 
@@ -13,11 +13,10 @@ const WINDOW_MINUTES: f64 = 60.0;
 
 impl Judge<'_> {
     /// The gravest first.
-    pub(super) fn notes(&self, change: &Change, relations: &Relations) -> Vec<Note> {
-        let is_current = change.deposed.is_none();
+    pub(super) fn notes(&self, change: &Change, drifted: Option<&Drifted>, relations: Relations) -> Vec<Note> {
         let mut notes = Vec::new();
         notes.extend(self.blocked(change));
-        notes.extend(relations.renames.note(change));
+        notes.extend(relations.renamed_to.map(|to| missing_moved(&change.address, &to)));
         if change.resource_type.holds_data.is_yes() {
             notes.push(data_loss(change));
             notes.extend(guessed_data(&change.resource_type));
@@ -25,17 +24,17 @@ impl Judge<'_> {
         }
         if let Action::Replace(order) = change.action {
             notes.extend(self.migration(change));
-            notes.extend(self.causes(change));
+            notes.extend(self.causes(change, drifted));
             match order {
                 Order::DestroyFirst => notes.push(downtime(change)),
                 Order::CreateFirst => {
                     notes.extend(name_collision(change));
-                    notes.extend(self.inherited_create_first(change, relations));
+                    notes.extend(self.inherited_create_first(change, relations.create_first_above));
                 }
             }
         }
-        notes.extend(identity(change).filter(|_| is_current));
-        notes.extend(is_current.then(|| dependents(&relations.dependents.of(change))).flatten());
+        notes.extend(identity(change).filter(|_| change.deposed.is_none()));
+        notes.extend(relations.dependents);
         notes.shrink_to_fit();
         notes
     }
@@ -70,7 +69,7 @@ impl Judge<'_> {
         copy.into_iter().chain([Note::new("staged_migration", staged)]).collect()
     }
 
-    fn causes(&self, change: &Change) -> impl Iterator<Item = Note> {
+    fn causes(&self, change: &Change, drifted: Option<&Drifted>) -> impl Iterator<Item = Note> {
         let forcing = &change.differences;
         let drift = "A forcing attribute was changed outside Terraform, and that has armed the next apply. \
                      Put it back, or change the code to match.";
@@ -79,7 +78,9 @@ impl Judge<'_> {
         let several = "Each of the forcing attributes is enough alone. To keep the object, undo them all.";
         let innermost = forcing.iter().filter(|one| forcing.below(&one.path).next().is_none());
         [
-            self.is_forced_by_drift(change).then(|| Note::new("caused_by_drift", drift)),
+            drifted
+                .filter(|drifted| self.is_forced_by_drift(change, drifted))
+                .map(|_| Note::new("caused_by_drift", drift)),
             (!hidden.is_empty()).then(|| {
                 let text = format!("Terraform's text hides {hidden}, which forces the replacement without changing.");
                 Note::new("hidden_attribute", text)
@@ -106,9 +107,9 @@ impl Judge<'_> {
         Some(Note::new("no_forcing_attribute", text))
     }
 
-    fn inherited_create_first(&self, change: &Change, relations: &Relations) -> Option<Note> {
+    fn inherited_create_first(&self, change: &Change, dependent: Option<String>) -> Option<Note> {
         let own = self.block(&change.address).and_then(|block| block.create_before_destroy);
-        let from = match relations.dependents.create_first_above(change) {
+        let from = match dependent {
             _ if own == Some(true) => return None,
             Some(dependent) => format!("{dependent}, which depends on this"),
             None if own == Some(false) => "a resource that depends on this".to_owned(),
@@ -130,6 +131,14 @@ pub(super) fn on_deletion(resource_type: &ResourceType, in_bulk: bool) -> Vec<No
         guessed_data(resource_type),
     ];
     notes.into_iter().flatten().collect()
+}
+
+fn missing_moved(from: &str, to: &str) -> Note {
+    let text = format!(
+        "{to} is created with the same settings, so this looks like a rename. To keep the object, add:\n\
+         moved {{\n  from = {from}\n  to   = {to}\n}}"
+    );
+    Note::new("missing_moved", text)
 }
 
 fn data_loss(change: &Change) -> Note {
@@ -210,7 +219,7 @@ fn identity(change: &Change) -> Option<Note> {
     ))
 }
 
-fn dependents(affected: &Affected) -> Option<Note> {
+pub(super) fn dependents(affected: &Affected) -> Option<Note> {
     let fate = |change: &Change| if change.action == Action::Update { "updated" } else { "replaced" };
     let listed: Vec<_> = affected.first.iter().map(|one| format!("{} is {}", one.address, fate(one))).collect();
     let more = if affected.has_more { ", and more" } else { "" };

@@ -151,7 +151,11 @@ impl<'a> Sides<'a> {
             let sensitive = if self.is_sensitive() { self.sensitive } else { [a[i], b[i]] };
             Self { old: old[i], new: new[i], unknown: unknown[i], sensitive }
         };
-        keys.into_iter().enumerate().map(|(i, key)| (key, place(i))).collect()
+        keys.into_iter()
+            .enumerate()
+            .map(|(i, key)| (key, place(i)))
+            .filter(|(_, field)| !field.is_unchanged())
+            .collect()
     }
 
     /// Every path at which the two states differ.
@@ -209,7 +213,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         if length > 0 && changed.iter().any(|(key, _)| self.is_secret(key)) {
             return self.record(sides);
         }
-        for (key, field) in changed.into_iter().filter(|(_, field)| !field.is_unchanged()) {
+        for (key, field) in changed {
             path::push_key(&mut self.path, &String::from_utf8_lossy(&key));
             self.value(field);
             self.path.truncate(length);

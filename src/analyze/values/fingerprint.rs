@@ -11,8 +11,8 @@ use crate::analyze::path;
 /// The hash of null, of a missing value and of an empty one.
 pub const EMPTY: u64 = 0;
 
-/// A longer string is compared as text, so that memory stays in proportion to the plan's largest entry.
-const MAX_EMBEDDED_JSON: usize = 4 << 20;
+/// A longer string is compared as it was written, so that it is never copied.
+const MAX_DECODED: usize = 4 << 20;
 
 /// Why a difference is noise. Each allows for those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,7 +112,8 @@ impl<'a> Lens<'a> {
         } else if value.is_array() {
             let unordered = self.allowed >= Excuse::Order && self.facts.is_unordered(path);
             hash_list(value.children().map(|element| self.hash(path, element)), unordered)
-        } else if let Some(text) = value.as_str() {
+        } else if value.is_string() && value.raw().len() <= MAX_DECODED {
+            let text = value.scalar();
             if text.is_empty() && !is_label(path) { EMPTY } else { self.hash_text(&text) }
         } else if value.is_null() {
             EMPTY
@@ -137,9 +138,7 @@ impl<'a> Lens<'a> {
         let copy_of = self.copy_of.filter(|(copy, _)| self.allowed >= Excuse::CopyPath && text.contains(copy));
         let original = copy_of.map(|(copy, original)| text.replace(copy, original));
         let text = original.as_deref().unwrap_or(text);
-        let may_be_json = self.allowed >= Excuse::Json
-            && text.len() <= MAX_EMBEDDED_JSON
-            && text.trim_start().starts_with(['{', '[']);
+        let may_be_json = self.allowed >= Excuse::Json && text.trim_start().starts_with(['{', '[']);
         match may_be_json.then(|| serde_json::from_str::<Value>(text)) {
             Some(Ok(document)) => {
                 let is_policy = ["Statement", "statement", "bindings"].iter().any(|key| document.get(key).is_some());
