@@ -9,7 +9,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
-use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::{children, file_name, remove};
@@ -110,12 +110,9 @@ fn kill_marked(id: &str) {
             return;
         }
         for pid in pids {
-            match getpgid(Some(pid)) {
-                // The group also holds the children that cleared their environment.
-                Ok(group) if group != getpgrp() && !group.is_init() => kill_process_group(group, Signal::KILL),
-                _ => kill_process(pid, Signal::KILL),
-            }
-            .ok();
+            // A group that it leads also holds the children that cleared their environment.
+            kill_process_group(pid, Signal::KILL).ok();
+            kill_process(pid, Signal::KILL).ok();
         }
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
