@@ -66,7 +66,7 @@ const FOR_TERRAGRUNT: &[(&str, &str)] = &[
     ("TG_TF_FORWARD_STDOUT", "true"),
     ("TG_NO_AUTO_PROVIDER_CACHE_DIR", "true"),
     ("TG_DISABLE_BUCKET_UPDATE", "true"),
-    // Terragrunt also runs init unasked, in the unit and in its dependencies.
+    // For the init that it runs in a unit's dependencies.
     ("TF_CLI_ARGS_init", "-lock=false -input=false"),
 ];
 

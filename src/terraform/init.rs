@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::Value;
+use tokio::process::Command;
 
 use super::diagnose::{Complaint, Remedy, own_files};
 use super::lock_file::{self, LockFile};
@@ -13,6 +14,7 @@ use super::module::{Declarations, Installed};
 use super::output::{self, Transcript};
 use super::providers::ProviderStore;
 use super::record::RECORD;
+use super::session::Ended;
 use super::{Session, Stop, blocking, inputs, remove, terragrunt};
 use crate::domain::failure::{Category, Failure, Step};
 
@@ -24,12 +26,11 @@ impl Session {
         if !self.record_is_current()? {
             return self.init().await;
         }
-        if self.program.is_terragrunt() {
-            self.declared = Declarations::read(self.module_dir());
-        }
+
         self.refuse_remote_runs()?;
-        if self.record.merges_mocks {
-            self.check_dependencies().await?;
+        if self.record.merges_mocks && self.check_dependencies().await.is_err() {
+            // The cause may be a dependency that needs init; if not, this fails in the same way.
+            return self.init().await;
         }
         Ok(())
     }
@@ -38,32 +39,31 @@ impl Session {
     pub(super) async fn init(&mut self) -> Result<(), Stop> {
         tracing::debug!(workspace = self.job.workspace.name, "running init");
         self.initialised = true;
-        let _held = self.hold_providers(Step::Init).await?;
+        let store = ProviderStore::new(&self.data_dir);
+        let _held = blocking(move || store.hold()).await.map_err(own_files(Step::Init))?;
         self.identify_engine().await?;
         let mut tried = Vec::new();
         let given = loop {
             let given = self.start_afresh().await?;
-            let Some(complaint) = self.attempt_init(given.clone(), &tried).await? else { break given };
+            let complaint = self.attempt_init(given.clone(), &tried).await?;
+            self.refuse_remote_runs()?;
+            let Some(complaint) = complaint else { break given };
             match complaint.remedy().filter(|remedy| self.may_try(*remedy) && !tried.contains(remedy)) {
                 Some(remedy) => tried.push(remedy),
                 None => return Err(self.failure(Step::Init, &complaint).into()),
             }
         };
-        self.refuse_remote_runs()?;
         if self.program.is_terragrunt() {
             self.check_dependencies().await?;
         }
-        self.adopt_providers(Step::Init, given.clone()).await?;
+        self.adopt_providers(given.clone()).await?;
 
         let may_move = self.program.is_terragrunt()
             || self.providers().iter().any(|provider| !given.providers.contains_key(&provider.address))
             || Installed::list(&self.job.copy).iter().any(Installed::may_move);
-        // Terragrunt may run init at any time, and that has to verify what it installs.
-        if !self.program.is_terragrunt() {
-            // Init has verified the packages, and each run checks that they are untouched. With hashes here, every
-            // later command would spend seconds reading them again.
-            read_lock(&self.job.copy)?.without_hashes().write(&self.job.copy).map_err(own_files(Step::Init))?;
-        }
+        // Init has verified the packages, and each run checks that they are untouched. With hashes here, every later
+        // command would spend seconds reading them again.
+        self.write_lock(&read_lock(self.module_dir())?.without_hashes()).map_err(own_files(Step::Init))?;
         self.record.resolved_at = may_move.then(Timestamp::now);
         self.record.fingerprint = self.fingerprint()?;
         Ok(self.save_record(Step::Init)?)
@@ -93,7 +93,6 @@ impl Session {
         let mut given = read_lock(&self.job.original)?;
         if self.program.is_terragrunt() {
             self.fetch_module().await?;
-            self.declared = Declarations::read(self.module_dir());
             if given.providers.is_empty() {
                 given = read_lock(self.module_dir())?;
             }
@@ -111,18 +110,24 @@ impl Session {
         command.env("TF_PLUGIN_CACHE_DIR", self.cache_dir()).env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");
         self.lay_out(&mut lock, remedies).map_err(own_files(Step::Init))?;
 
-        // With a stray local state in sight, init would set about migrating it to the backend.
-        let (copy, aside) = (self.job.copy.clone(), self.scratch.dir().to_owned());
-        move_local_state(&copy, &aside).map_err(own_files(Step::Init))?;
-        let ended = self.step(Step::Init, command, Transcript::read).await;
-        move_local_state(&aside, &copy).map_err(own_files(Step::Init))?;
-        let ended = ended?;
+        let ended = self.without_local_state(command).await?;
         // A unit that only some commands can evaluate has mocks that are allowed for those alone.
         let unevaluated = self.program.is_terragrunt() && self.record.module_dir.is_none();
         if ended.stderr.mocked || (unevaluated && ended.status.success()) {
             return Err(terragrunt::mock_outputs(Step::Init).into());
         }
         Ok((!ended.status.success()).then(|| ended.complaint()))
+    }
+
+    /// With a stray local state in sight, init would set about migrating it to the backend.
+    async fn without_local_state(&mut self, init: Command) -> Result<Ended<Transcript>, Stop> {
+        let (module, aside) = (self.job.copy.clone(), self.scratch.dir().to_owned());
+        if !self.program.is_terragrunt() {
+            move_local_state(&module, &aside).map_err(own_files(Step::Init))?;
+        }
+        let ended = self.step(Step::Init, init, Transcript::read).await;
+        move_local_state(&aside, &module).map_err(own_files(Step::Init))?;
+        ended
     }
 
     /// Puts in place what `init` is to start from.
@@ -136,7 +141,12 @@ impl Session {
         if let Some(saved) = self.users_backend().filter(|_| !remedies.contains(&Remedy::ForgetSavedBackend)) {
             fs::write(self.job.copy.join(SAVED_BACKEND), saved)?;
         }
-        lock.write(&self.job.copy)
+        self.write_lock(lock)
+    }
+
+    /// Terragrunt copies a unit's lock file to its cache only when other files have changed too.
+    fn write_lock(&self, lock: &LockFile) -> io::Result<()> {
+        lock.write(&self.job.copy).and_then(|()| lock.write(self.module_dir()))
     }
 
     fn may_try(&self, remedy: Remedy) -> bool {
@@ -153,12 +163,7 @@ impl Session {
         self.scratch.dir().join("cache")
     }
 
-    pub(super) async fn hold_providers(&self, step: Step) -> Result<fs::File, Failure> {
-        let store = ProviderStore::new(&self.data_dir);
-        blocking(move || store.hold()).await.map_err(own_files(step))
-    }
-
-    pub(super) async fn adopt_providers(&mut self, step: Step, given: LockFile) -> Result<(), Failure> {
+    async fn adopt_providers(&mut self, given: LockFile) -> Result<(), Failure> {
         let (store, workspace) = (ProviderStore::new(&self.data_dir), self.job.workspace.name.clone());
         let (module, cache, working) = (self.module_dir().to_owned(), self.cache_dir(), self.working_dir());
         let is_terragrunt = self.program.is_terragrunt();
@@ -173,7 +178,7 @@ impl Session {
             store.claim(&workspace, providers.iter().chain(&borrowed))?;
             Ok((providers, borrowed))
         };
-        (self.record.providers, self.record.borrowed) = blocking(adopt).await.map_err(own_files(step))?;
+        (self.record.providers, self.record.borrowed) = blocking(adopt).await.map_err(own_files(Step::Init))?;
         let versions = self.providers().iter().map(|it| (it.address.clone(), it.version.clone())).collect();
         self.record.toolchain.providers = versions;
         Ok(())
@@ -186,7 +191,11 @@ impl Session {
         fs::read(self.job.original.join(SAVED_BACKEND)).ok().filter(|_| !configured && !self.program.is_terragrunt())
     }
 
-    fn refuse_remote_runs(&self) -> Result<(), Failure> {
+    fn refuse_remote_runs(&mut self) -> Result<(), Failure> {
+        if self.program.is_terragrunt() {
+            // It generates files, a backend among them, as it goes.
+            self.declared = Declarations::read(self.module_dir());
+        }
         // What init saved also covers code that we could not parse.
         let saved = fs::read(self.module_dir().join(SAVED_BACKEND)).unwrap_or_default();
         let saved: Value = serde_json::from_slice(&saved).unwrap_or_default();

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::diagnose::{Complaint, own_files};
-use super::lock_file::LockFile;
+
 use super::output::{self, Transcript};
 use super::session::Ended;
 use super::{Session, Stop, inputs, terragrunt};
@@ -76,19 +76,7 @@ impl Session {
     async fn run_plan(&mut self, file: &Path, env: &[(String, String)]) -> Result<Option<Ended<Transcript>>, Stop> {
         let mut command = self.engine_in_workspace(&["plan", "-json", "-input=false", "-lock=false", "-refresh=true"]);
         command.args(self.variable_arguments(Step::Plan)?).args(inputs::flags("-out=", [file])).envs(env.to_vec());
-        let ended = if self.program.is_terragrunt() {
-            // Terragrunt runs init unasked, in a new dependency for one.
-            let _held = self.hold_providers(Step::Plan).await?;
-
-            let ended = self.step(Step::Plan, command, Transcript::read).await?;
-            // After a failure, a download may be incomplete.
-            if ended.status.success() {
-                self.adopt_providers(Step::Plan, LockFile::default()).await?;
-            }
-            ended
-        } else {
-            self.step(Step::Plan, command, Transcript::read).await?
-        };
+        let ended = self.step(Step::Plan, command, Transcript::read).await?;
         if ended.stderr.mocked {
             return Err(terragrunt::mock_outputs(Step::Plan).into());
         }
@@ -96,8 +84,8 @@ impl Session {
         if !self.initialised && known.is_some() && seen.is_some() && known != seen {
             return Ok(None);
         }
-        if self.program.is_terragrunt() {
-            self.record.toolchain.version = seen.clone().or(known.clone());
+        if seen.is_some() && known != seen {
+            self.record.toolchain.version.clone_from(seen);
             self.save_record(Step::Plan)?;
         }
         Ok(Some(ended))
@@ -105,7 +93,9 @@ impl Session {
 
     fn list_workspaces(&self) -> Result<Command, Failure> {
         let mut command = self.engine(&["workspace", "list", "-no-color"]);
-        command.args(self.early_variables(Step::Plan)?);
+        if self.record.is_tofu {
+            command.args(self.early_variables(Step::Plan)?);
+        }
         Ok(command)
     }
 

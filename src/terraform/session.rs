@@ -122,7 +122,10 @@ impl Session {
 
     pub(super) fn engine(&self, arguments: &[&str]) -> Command {
         if self.program.is_terragrunt() {
-            return self.terragrunt(&[&["run", "--"], arguments].concat());
+            // Left to itself, it would run init whenever a file's time has changed, and outside our provider store.
+            let run: &[&str] =
+                if arguments.first() == Some(&"init") { &["run", "--"] } else { &["run", "--no-auto-init", "--"] };
+            return self.terragrunt(&[run, arguments].concat());
         }
         let mut command = self.command_in_start_dir();
         if arguments.first() == Some(&"plan") && module::may_write_to_cwd(&self.job.copy) {

@@ -57,6 +57,13 @@ impl Session {
         command
     }
 
+    /// It may initialise a dependency only as part of our own `init`, which stores what it downloads.
+    fn inspect(&self, arguments: &[&str]) -> Command {
+        let mut command = self.terragrunt(arguments);
+        command.env("TG_NO_AUTO_INIT", (!self.initialised).to_string());
+        command
+    }
+
     /// Has Terragrunt fetch the unit's module and initialise its dependencies. This never reports a faulty unit,
     /// which just leaves the module's folder unknown.
     pub(super) async fn fetch_module(&mut self) -> Result<(), Stop> {
@@ -71,7 +78,7 @@ impl Session {
 
     /// Refuses dependencies that would bend the plan without a word from Terragrunt.
     pub(super) async fn check_dependencies(&mut self) -> Result<(), Stop> {
-        let (unit, said) = self.ask::<Unit>(self.terragrunt(&["render", "--json"])).await?;
+        let (unit, said) = self.ask::<Unit>(self.inspect(&["render", "--json"])).await?;
         let mut dependencies: Vec<_> = unit.dependency.into_iter().flat_map(BTreeMap::into_values).collect();
         dependencies.retain(Dependency::is_read);
         if self.named_workspace().is_some() && !dependencies.is_empty() {
@@ -89,7 +96,7 @@ impl Session {
         dependencies.retain(Dependency::merges_mocks);
         self.record.merges_mocks = !dependencies.is_empty();
         for dependency in dependencies {
-            let mut command = self.terragrunt(&["run", "--", "output", "-json"]);
+            let mut command = self.inspect(&["run", "--", "output", "-json"]);
             command.env("TG_WORKING_DIR", self.job.copy.join(&dependency.config_path));
             let (outputs, _) = self.ask::<BTreeMap<String, Value>>(command).await?;
             let real = outputs.into_iter().map(|(name, mut output)| (name, output["value"].take())).collect();
@@ -166,9 +173,12 @@ pub(super) fn initialised_modules(cache: &Path) -> Vec<PathBuf> {
     marks.filter_map(|mark| mark.parent().map(Path::to_owned)).collect()
 }
 
-/// Terragrunt copies a unit's local state into its cache, and does so again for each command.
+/// Terragrunt copies a unit's local state into its cache. Without its marks, it will copy the unit again.
 pub(super) fn remove_copied_state(cache: &Path) -> std::io::Result<()> {
-    cached(cache).iter().filter(|path| file_name(path).contains(".tfstate")).try_for_each(|state| remove(state))
+    let (states, rest): (Vec<_>, Vec<_>) =
+        cached(cache).into_iter().partition(|path| file_name(path).contains(".tfstate"));
+    let marks = rest.iter().filter(|path| !states.is_empty() && file_name(path) == ".terragrunt-source-version");
+    marks.chain(&states).try_for_each(|path| remove(path))
 }
 
 #[cfg(test)]

@@ -10,21 +10,28 @@ use std::process::ExitStatus;
 use super::output::{Diagnostic, Position, Range, Transcript};
 use crate::domain::failure::{Category, Failure, Step};
 pub(super) use signs::Remedy;
-use signs::{DISK_FULL, KILLED, SIGNS, Sign, UNKNOWN};
+use signs::{BACKEND, DISK_FULL, KILLED, SIGNS, Sign, UNKNOWN};
 
 /// Everything that a failed step said.
 pub(super) struct Complaint {
     status: ExitStatus,
     errors: Vec<Diagnostic>,
     text: String,
+    /// Whether the last thing that `init` announced was the backend.
+    at_backend: bool,
 }
 
 impl Complaint {
     pub fn new(status: ExitStatus, stdout: Transcript, stderr: &Transcript) -> Self {
+        let at_backend = stdout
+            .text()
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .is_some_and(|line| line.contains("Initializing the backend"));
         let text = stderr.text();
         // Some wrappers put everything on stdout.
         let text = if text.trim().is_empty() && stdout.errors.is_empty() { stdout.text() } else { text };
-        Self { status, errors: stdout.errors, text }
+        Self { status, errors: stdout.errors, text, at_backend }
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
@@ -82,7 +89,10 @@ impl Complaint {
         });
         match found {
             Some((sign, error)) => answer(sign, Some(error)),
-            None => answer(&UNKNOWN, errors.iter().map(|(error, _)| *error).find(|error| !error.summary.is_empty())),
+            None => answer(
+                if self.at_backend { &BACKEND } else { &UNKNOWN },
+                errors.iter().map(|(error, _)| *error).find(|error| !error.summary.is_empty()),
+            ),
         }
     }
 }

@@ -58,6 +58,23 @@ pub(super) const DISK_FULL: Sign =
     Sign::new(Category::DiskFull, "the disk is full", "Free space in data_dir and TMPDIR; the next run then recovers.")
         .shown_by(&["no space left on device", "disk quota exceeded"]);
 
+pub(super) const BACKEND: Sign = Sign::new(
+    Category::Backend,
+    "the backend is not fully configured, or its state cannot be read",
+    "Check the backend block, backend_config and backend_config_files.",
+)
+.shown_by(&[
+    "backend configuration",
+    "configuring the backend",
+    "^error loading state",
+    "^failed to load state",
+    "^error loading the state",
+    "^error refreshing state",
+    "failed to get existing workspaces",
+    "workspaces not supported",
+    "state migration",
+]);
+
 /// A root cause comes before what follows from it, and the engine's fixed summaries before loose phrases.
 #[rustfmt::skip]
 pub(super) const SIGNS: &[Sign] = &[
@@ -126,10 +143,16 @@ pub(super) const SIGNS: &[Sign] = &[
             "^variables not allowed", "^unknown variable", "^cycle", "^unreadable module directory",
             "^invalid json", "^root value must be", "^invalid lock file", "^failed to read dependency lock file",
         ]),
+    Sign::new(Category::PreventDestroy, "prevent_destroy blocks a planned destroy",
+        "Undo the change that causes it, or remove the guard if the destroy is meant.")
+        .shown_by(&["^instance cannot be destroyed", "^resource instance cannot be destroyed"]),
+    Sign::new(Category::Condition, "a precondition or postcondition does not hold", "Correct what it checks.")
+        .shown_by(&["^resource precondition failed", "^resource postcondition failed", "^module output value precondition"]),
     Sign::new(Category::Throttled, "the cloud is limiting the rate of requests",
         "Put the workspace in a group with a lower concurrency, or plan less often.")
         .shown_by(&[
-            "throttling", "throttled", "rate exceeded", "rate limit", "ratelimitexceeded", "requestlimitexceeded",
+            "throttlingexception", "throttling:", " throttled", "rate exceeded", "rate limit",
+            "ratelimitexceeded", "requestlimitexceeded",
             "toomanyrequests", "too many requests", "slowdown", "statuscode: 429", "statuscode=429", "error 429",
             "status 429", "response code 429", "retry quota exceeded",
         ]),
@@ -172,16 +195,5 @@ pub(super) const SIGNS: &[Sign] = &[
             "^failed to download module", "^module not found", "^error accessing remote module registry",
             "^unresolvable module version constraint", "^failed to expand subdir globs", "error downloading",
         ]),
-    Sign::new(Category::Backend, "the backend is not fully configured, or its state cannot be read",
-        "Check the backend block, backend_config and backend_config_files.")
-        .shown_by(&[
-            "backend", "^missing required value", "^error loading state", "^failed to load state",
-            "^error refreshing state", "failed to get existing workspaces", "workspaces not supported",
-            "^error acquiring the state lock", "^error asking for input", "state migration",
-        ]),
-    Sign::new(Category::PreventDestroy, "prevent_destroy blocks a planned destroy",
-        "Undo the change that causes it, or remove the guard if the destroy is meant.")
-        .shown_by(&["^instance cannot be destroyed", "^resource instance cannot be destroyed"]),
-    Sign::new(Category::Condition, "a precondition or postcondition does not hold", "Correct what it checks.")
-        .shown_by(&["^resource precondition failed", "^resource postcondition failed", "^module output value precondition"]),
+    BACKEND,
 ];
