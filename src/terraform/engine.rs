@@ -1,5 +1,6 @@
 //! Which program plans a workspace.
 
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -32,10 +33,11 @@ pub fn find_engine(workspace: &Workspace) -> anyhow::Result<(Engine, PathBuf)> {
 impl Program {
     pub fn find(workspace: &Workspace, module: Option<&Path>) -> anyhow::Result<Self> {
         let key = format!("workspaces.{}", workspace.name);
-        let path = match workspace.env.get("PATH") {
-            Some(path) => path.reveal()?.expose_secret().into(),
-            None => std::env::var_os("PATH").unwrap_or_default(),
+        let variable = |name: &str| match workspace.env.get(name) {
+            Some(value) => value.reveal().map(|value| Some(OsString::from(value.expose_secret()))),
+            None => Ok(std::env::var_os(name)),
         };
+        let path = variable("PATH")?.unwrap_or_default();
         let find = |program: &Path| executable(program, std::env::split_paths(&path));
         let on_path = |engine: Engine| find(engine.as_str().as_ref());
         let is_unit = module.is_some_and(|dir| dir.join("terragrunt.hcl").is_file());
@@ -66,14 +68,16 @@ impl Program {
             }
         };
 
-        let chosen_by_env = workspace.env.contains_key("TG_TF_PATH") || std::env::var_os("TG_TF_PATH").is_some();
-        let wrapped = match &workspace.terragrunt_engine {
+        let wrapped = match workspace.terragrunt_engine.clone().or(variable("TG_TF_PATH")?.map(PathBuf::from)) {
             _ if engine != Engine::Terragrunt => None,
-            Some(name) => Some(find(name).with_context(|| {
-                format!("{key}.terragrunt_engine names {}, which was not found; install it", name.display())
+            Some(name) => Some(find(&name).with_context(|| {
+                format!(
+                    "{key}.terragrunt_engine or TG_TF_PATH names {}, which was not found; install it",
+                    name.display()
+                )
             })?),
             // Terragrunt prefers tofu, which would throw away the versions in Terraform's lock file.
-            None if written_for == Some(Engine::Terraform) && !chosen_by_env => on_path(Engine::Terraform),
+            None if written_for == Some(Engine::Terraform) => on_path(Engine::Terraform),
             None => None,
         };
         Ok(Self { engine, binary, wrapped })

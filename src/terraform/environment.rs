@@ -93,7 +93,6 @@ pub(super) fn for_job(job: &Job, program: &Program) -> anyhow::Result<Environmen
     }
     let for_terragrunt = if program.is_terragrunt() { FOR_TERRAGRUNT } else { &[] };
     env.extend(ALWAYS.iter().chain(for_terragrunt).map(|(name, value)| (name.into(), value.into())));
-    env.extend(program.wrapped.iter().map(|binary| ("TG_TF_PATH".into(), binary.into())));
 
     Ok(env)
 }

@@ -66,6 +66,9 @@ impl Session {
         }
         let scratch = Scratch::create(&data_dir).map_err(own_files(Step::Init))?;
         env.extend(scratch.environment());
+        if program.is_terragrunt() {
+            terragrunt::wrap_engines(&program, scratch.dir(), &mut env).map_err(own_files(Step::Init))?;
+        }
         let (declared, record) = (Declarations::read(&job.copy), Record::read(&job.copy));
         Ok(Self {
             job,
@@ -122,10 +125,7 @@ impl Session {
 
     pub(super) fn engine(&self, arguments: &[&str]) -> Command {
         if self.program.is_terragrunt() {
-            // Left to itself, it would run init whenever a file's time has changed, and outside our provider store.
-            let run: &[&str] =
-                if arguments.first() == Some(&"init") { &["run", "--"] } else { &["run", "--no-auto-init", "--"] };
-            return self.terragrunt(&[run, arguments].concat());
+            return self.terragrunt(&[&["run", "--"], arguments].concat());
         }
         let mut command = self.command_in_start_dir();
         if arguments.first() == Some(&"plan") && module::may_write_to_cwd(&self.job.copy) {

@@ -1,6 +1,9 @@
 //! What a Terragrunt unit needs beyond a plain module.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -8,6 +11,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::process::Command;
 
+use super::engine::Program;
+use super::environment::Environment;
 use super::output::Transcript;
 use super::{Session, Stop, children, file_name, remove};
 use crate::domain::failure::{Category, Failure, Step};
@@ -54,6 +59,8 @@ impl Session {
         let mut command = self.command_in_start_dir();
         // Not the default folder, for then each dependency would get its own, in a part of the copy that is not kept.
         command.env("TG_DOWNLOAD_DIR", self.working_dir()).env("TG_WORKING_DIR", &self.job.copy).args(arguments);
+        // Left to itself, it would run init whenever a file's time has changed, and outside our provider store.
+        command.env("TG_NO_AUTO_INIT", self.record.module_dir.is_some().to_string());
         command
     }
 
@@ -124,6 +131,26 @@ impl Session {
         let unreadable = || Failure::new(Category::VersionMismatch, Step::Init, cause, "Use Terragrunt 1.0 or later.");
         Ok((answer.ok_or_else(unreadable)?, ended.stderr))
     }
+}
+
+/// Puts a script in front of each engine that Terragrunt may choose.
+pub(super) fn wrap_engines(program: &Program, scratch: &Path, env: &mut Environment) -> std::io::Result<()> {
+    let dir = scratch.join("bin");
+    fs::create_dir_all(dir.join("empty"))?;
+    let path = env.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+    let is_on_path = |name: &&str| std::env::split_paths(&path).any(|dir| dir.join(name).is_file());
+    let mut names: Vec<&str> = ["terraform", "tofu"].into_iter().filter(is_on_path).collect();
+    if let Some(wrapped) = &program.wrapped {
+        names = vec![file_name(wrapped)];
+        env.extend([("TG_TF_PATH".into(), dir.join(names[0]).into()), ("PW_ENGINE".into(), wrapped.into())]);
+    }
+    for name in names {
+        fs::write(dir.join(name), include_str!("terragrunt-engine.sh"))?;
+        fs::set_permissions(dir.join(name), Permissions::from_mode(0o700))?;
+    }
+    env.insert("PATH".into(), [dir.as_os_str(), &path].join(OsStr::new(":")));
+    env.insert("PW_PATH".into(), path);
+    Ok(())
 }
 
 pub(super) fn mock_outputs(step: Step) -> Failure {

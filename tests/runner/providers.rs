@@ -41,6 +41,12 @@ pub fn make_lock_foreign(project: &Project, dir: &str, archive_hash: &str) {
     project.edit(&path, ours, &format!("h1:{}=\", \"{archive_hash}", "A".repeat(43)));
 }
 
+pub fn spoil_archives(project: &Project) {
+    for archive in project.run_in("", "find", &["mirror", "-name", "*.zip"]).stdout.lines() {
+        project.write(archive, "");
+    }
+}
+
 /// Every unpacked provider that planwatch keeps.
 pub fn copies(project: &Project) -> Vec<PathBuf> {
     let found = project.run_in("", "find", &["data", "-type", "f", "-name", "terraform-provider-*"]);
@@ -133,7 +139,7 @@ fn a_lock_file_from_another_platform_works_and_downloads_once() {
         );
         configure(&project, "[workspaces.second]\npath = 'app'");
         project.planwatch(&["scan", "app"]).ok();
-        project.run_in("mirror", "find", &[".", "-name", "*.zip", "-exec", "truncate", "-s", "0", "{}", "+"]);
+        spoil_archives(&project);
         project.planwatch(&["scan", "second"]).ok();
     }
 }

@@ -48,7 +48,7 @@ fn hosted() -> (Project, Receiver) {
     let service = service(project.read("app/terraform.tfstate"));
     std::fs::remove_file(project.path("app/terraform.tfstate")).unwrap();
     let cli = format!(
-        "host \"tfe.test\" {{\nservices = {{ \"tfe.v2\" = \"{0}\", \"tfe.v2.1\" = \"{0}\" }}\n}}\ncredentials \"tfe.test\" {{ token = \"t\" }}\n",
+        "host \"tfe.test\" {{\nservices = {{ \"tfe.v2\" = \"{0}\", \"tfe.v2.1\" = \"{0}\", \"state.v2\" = \"{0}\" }}\n}}\ncredentials \"tfe.test\" {{ token = \"t\" }}\n",
         service.url("/api/v2/")
     );
     project.env.insert("TF_CLI_CONFIG_FILE".into(), project.write("cli.tfrc", cli).display().to_string());

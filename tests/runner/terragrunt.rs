@@ -1,6 +1,6 @@
 //! A Terragrunt unit, `app`, that depends on another, `network`.
 
-use super::providers::{copies, make_lock_foreign, publish};
+use super::providers::{copies, make_lock_foreign, publish, spoil_archives};
 use super::*;
 use crate::support::CANARY;
 
@@ -70,6 +70,8 @@ fn a_unit_with_a_dependency_and_hooks_plans_on_either_engine() {
         assert_eq!(run["toolchain"]["providers"][format!("{registry}/hashicorp/null")], "1.0.0");
         assert!(project.files("infra") == before);
 
+        // Reading the dependency's outputs must not download its providers again.
+        spoil_archives(&project);
         project.edit("infra/network/terraform.tfstate", CANARY, "another");
         let run = &scan_all(&project, 0)[0];
         assert_eq!(findings(run), ["replace terraform_data.thing"]);
