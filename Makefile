@@ -15,7 +15,7 @@ lint: tools
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo deny --locked --log-level error check licenses sources
 	actionlint
-	shellcheck .ci/run tests/tools/install
+	shellcheck .ci/run tests/tools/install src/terraform/terragrunt-engine.sh
 	ruff check --no-cache --line-length 120 tests/alerts
 	mypy --strict --cache-dir /dev/null tests/alerts/servers.py
 
