@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Global;
 use super::output::{Format, print, print_json};
-use crate::app::{KEY_FILE, history};
+use crate::app::{App, KEY_FILE, history};
 use crate::domain::time::local_time;
 use crate::render::words::count;
 
@@ -86,8 +86,7 @@ async fn check(global: &Global) -> anyhow::Result<(Value, String)> {
 }
 
 async fn prune(global: &Global) -> anyhow::Result<(Value, String)> {
-    let app = global.open().await?;
-    app.store.refuse_if_damaged().await?;
+    let app = App::open_checked(global.load_config()?).await?;
     let pruned = history::prune(&app, Timestamp::now()).await?;
     let counts = [(pruned.findings, "resolved finding"), (pruned.runs, "run"), (pruned.reports, "report")];
     let counts = counts.map(|(number, noun)| count(number as usize, noun)).join(", ");

@@ -154,7 +154,7 @@ impl Reader<'_> {
     fn instant(&self, local: DateTime) -> Result<Period, BadTime> {
         let zone = self.now.time_zone();
         let candidates = zone.to_ambiguous_timestamp(local);
-        let (Ok(earlier), Ok(later)) = (candidates.clone().earlier(), candidates.later()) else {
+        let (Ok(earlier), Ok(later)) = (candidates.earlier(), candidates.later()) else {
             return Err(self.unreadable());
         };
         if earlier != later {

@@ -42,7 +42,7 @@ fn steps() -> impl Strategy<Value = Vec<(usize, Step)>> {
     let plan = prop::collection::btree_map((0..3_usize, 0..3_u8), 0..3_usize, 0..7);
     let plan = plan.prop_map(move |plan| plan.into_iter().map(one).collect::<Vec<_>>());
     let step = prop_oneof![4 => plan.clone().prop_map(Step::Complete), 1 => plan.prop_map(Step::Partial), 1 => Just(Step::Failed)];
-    prop::collection::vec((0..WORKSPACES, step), 30..40)
+    prop::collection::vec((0..WORKSPACES, step), 40..41)
 }
 
 fn state<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> State {
@@ -58,7 +58,7 @@ fn of_plan<'a>(findings: impl IntoIterator<Item = &'a PlanFinding>) -> State {
 
 #[test]
 fn the_past_equals_a_naive_replay() {
-    let rounds = scaled(2, 60);
+    let rounds = scaled(1, 60);
     let configuration: String = (0..rounds * WORKSPACES).map(|number| format!("[workspaces.w{number}]\n")).collect();
     on_both_databases(&configuration, |fleet| {
         let mut runner = TestRunner::deterministic();

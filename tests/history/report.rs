@@ -83,6 +83,19 @@ fn one_cause_in_many_workspaces_is_one_entry() {
 }
 
 #[test]
+fn a_cap_hides_nothing_critical() {
+    let fleet = Fleet::new("[workspaces.billing]\n");
+    let mut plan = vec![drift("aws_vpc.first"), drift("aws_vpc.second"), drift("aws_vpc.third")];
+    fleet.plan("billing", 24 * 30, &plan);
+    plan.push(finding(Kind::Drift, Severity::Critical, "aws_ebs_volume.deleted", &[]));
+    fleet.plan("billing", 24 * 20, &plan);
+    assert_has(
+        &fleet.text("report --limit 1"),
+        &["Still open (4)", "aws_vpc.", "aws_ebs_volume.deleted", "And 2 more"],
+    );
+}
+
+#[test]
 fn a_destroyed_data_store_is_no_good_news() {
     let fleet = Fleet::new("[workspaces.billing]\n");
     fleet.plan("billing", 2, &[finding(Kind::Destroy, Severity::Critical, "aws_db_instance.main", &[])]);

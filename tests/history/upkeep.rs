@@ -114,7 +114,7 @@ fn a_newer_or_damaged_database_is_refused_untouched() {
     refused(Some(&sound[..sound.len() / 2]), all, "restore a backup");
     let mut scribbled = sound.clone();
     scribbled[sound.len() / 2..][..20_000].fill(0xff);
-    refused(Some(&scribbled), &all[1..4], "restore a backup");
+    refused(Some(&scribbled), &all[1..], "restore a backup");
 
     project.write("data/planwatch.db", sound);
     numbers(&sqlite(&project), "UPDATE findings SET revision = 0 WHERE rowid = 1 RETURNING revision");

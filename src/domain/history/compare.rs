@@ -125,12 +125,14 @@ fn drifted_further<'a>(from: &[PlanFinding], between: &'a [TimelineEvent]) -> BT
 }
 
 type Pair = (Option<Finding>, PlanFinding);
+/// Gives a key that an earlier finding and its later self share. The flag is set for the later one.
+type Tie<'a> = &'a dyn Fn(&PlanFinding, bool) -> Option<String>;
 
 /// Gives each later finding with the earlier one that it continues, and the earlier ones that none does.
 fn pair_up(earlier: Vec<PlanFinding>, later: Vec<PlanFinding>) -> (Vec<Pair>, Vec<PlanFinding>) {
     let place = |one: &Finding, address: &str| format!("{} {:?} {address}", one.kind, one.deposed);
     // The surest tie first, so that a move onto another finding's old address pairs rightly.
-    let ties: [&dyn Fn(&PlanFinding, bool) -> Option<String>; 4] = [
+    let ties: [Tie; 4] = [
         &|one, _| one.id.clone(),
         &|one, _| Some(place(&one.finding, one.finding.previous_address.as_ref()?)),
         &|PlanFinding { finding, .. }, is_later| {

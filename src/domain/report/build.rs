@@ -14,8 +14,9 @@ use crate::domain::tracked::Outcome;
 
 /// A silence is about to end if it would before next week's report, with a day to spare.
 const NOTICE: SignedDuration = SignedDuration::from_hours(8 * 24);
-/// No cap on a section hides a loss of data below this many entries.
-const DATA_LOSSES_SHOWN: usize = 100;
+/// Critical entries are shown past a section's cap, up to this many.
+const CRITICAL_SHOWN: usize = 100;
+const MEMBERS_SHOWN: usize = 10;
 const ADDRESSES_SHOWN: usize = 3;
 
 pub struct Facts<'a> {
@@ -45,14 +46,14 @@ pub fn sections(facts: Facts) -> Sections {
     let losses = facts.open.iter().filter(|one| body(one).loses_data()).collect();
     Sections {
         totals: totals(&facts, &open, silenced.len()),
-        data_loss: facts.groups(worst_first(losses), facts.most.max(DATA_LOSSES_SHOWN)),
-        new: facts.groups(worst_first(new), facts.most),
-        still_open: facts.groups(old, facts.most),
+        data_loss: facts.groups(worst_first(losses)),
+        new: facts.groups(worst_first(new)),
+        still_open: facts.groups(old),
         resolved: by_outcome(&facts, &resolved),
         unchecked: outages(&facts),
         recovered: recovered(&facts),
         silences_ending: silences(&facts),
-        repeat_offenders: facts.groups(repeat_offenders(&open, &resolved), facts.most),
+        repeat_offenders: facts.groups(repeat_offenders(&open, &resolved)),
         unapplied: unapplied(&heard, facts.most),
         audit: audit(&heard, facts.most),
         median_seconds_to_resolve: median_to_resolve(&resolved),
@@ -131,11 +132,17 @@ fn workspaces_of<'a>(findings: impl IntoIterator<Item = &'a ListedFinding>) -> B
 }
 
 impl Facts<'_> {
-    fn groups(&self, findings: Vec<&ListedFinding>, most: usize) -> Listed<Group> {
+    fn groups(&self, findings: Vec<&ListedFinding>) -> Listed<Group> {
         // A finding that flapped was resolved several times, and is still one finding.
         let mut seen = BTreeSet::new();
         let distinct = findings.into_iter().filter(|one| seen.insert(&one.stored.id));
-        list(gather(distinct, |one| cause_key(one)), most, |batch| {
+        let mut batches = gather(distinct, |one| cause_key(one));
+        let is_critical = |batch: &Vec<&ListedFinding>| body(batch[0]).severity == Severity::Critical;
+        let past_cap = batches.get_mut(self.most..).unwrap_or_default();
+        past_cap.sort_by_key(|batch| !is_critical(batch));
+        let shown = self.most + past_cap.partition_point(is_critical).min(CRITICAL_SHOWN);
+        list(batches, shown, |batch| {
+            let members = batch.iter().take(self.most.max(MEMBERS_SHOWN)).filter(|_| batch.len() > 1);
             let mut finding = batch[0].clone();
             finding.stored.cause.take_if(|_| batch.iter().any(|one| one.stored.cause != batch[0].stored.cause));
             Group {
@@ -143,7 +150,7 @@ impl Facts<'_> {
                 finding,
                 count: batch.len(),
                 workspaces: workspaces_of(batch.iter().copied()).into_iter().collect(),
-                members: batch.iter().take(most).filter(|_| batch.len() > 1).map(|one| member(one)).collect(),
+                members: members.map(|one| member(one)).collect(),
             }
         })
     }
@@ -154,7 +161,7 @@ fn by_outcome(facts: &Facts, resolved: &[&ListedFinding]) -> Vec<Resolved> {
     use Outcome::{Absorbed, Applied, Reverted, Superseded, Unknown, Withdrawn};
     let section = |outcome| {
         let findings = resolved.iter().copied().filter(|one| one.stored.outcome == Some(outcome));
-        Resolved { outcome, findings: facts.groups(worst_first(findings.collect()), facts.most) }
+        Resolved { outcome, findings: facts.groups(worst_first(findings.collect())) }
     };
     let sections = [Applied, Absorbed, Unknown, Reverted, Withdrawn, Superseded].map(section);
     sections.into_iter().filter(|section| section.findings.count > 0).collect()

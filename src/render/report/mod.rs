@@ -35,5 +35,5 @@ fn document(report: &Report) -> Document {
 }
 
 fn more(entries: usize) -> Option<String> {
-    (entries > 0).then(|| format!("And {entries} more: `planwatch report --limit all` shows them."))
+    (entries > 0).then(|| format!("And {entries} more: planwatch report --limit all shows them."))
 }
