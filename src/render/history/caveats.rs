@@ -19,7 +19,7 @@ pub fn caveats(lapses: &[Lapse], clock: Clock) -> Vec<String> {
     lines
 }
 
-pub fn caveat(lapse: &Lapse, clock: Clock) -> String {
+fn caveat(lapse: &Lapse, clock: Clock) -> String {
     let name = lapse.workspace.as_deref().unwrap_or_default();
     let [from, to] = [lapse.from, lapse.to].map(|time| time.map(|time| clock.time(time)));
     let state = match lapse.reason {

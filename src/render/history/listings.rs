@@ -61,7 +61,7 @@ fn open(workspace: &WorkspaceStatus) -> (Style, String) {
 }
 
 /// `1 critical, 3 high`.
-pub fn severity_tally(counts: SeverityCounts) -> String {
+fn severity_tally(counts: SeverityCounts) -> String {
     let present = counts.worst_first().into_iter().filter(|(_, count)| *count > 0);
     present.map(|(severity, count)| format!("{count} {severity}")).collect::<Vec<_>>().join(", ")
 }

@@ -11,11 +11,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::domain::time::{local_time, rough_length};
-pub use caveats::{caveat, caveats};
+pub use caveats::caveats;
 pub use changes::{change_details, diff, history, kind_summary};
 pub(super) use details::{REPEAT_ADVICE, explanation};
 pub use details::{finding, run};
-pub use listings::{findings, runs, severity_tally, status};
+pub use listings::{findings, runs, status};
 
 /// What times are shown against.
 #[derive(Clone, Copy)]
