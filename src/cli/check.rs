@@ -84,12 +84,14 @@ async fn check<'a>(config: &Config, sources: &Sources, workspace: &'a Workspace,
         problems.extend(failure.map(|failure| format!("workspaces.{}: {failure}", workspace.name)));
     }
     let schedule = workspace.schedule.iter().filter(|_| is_scanned);
+    // The code decides the engine, and only a folder's is at hand.
+    let is_readable = is_scanned && workspace.git().is_none();
     Checked {
         name: &workspace.name,
         enabled: workspace.enabled,
         discovered: workspace.discovered,
         source: workspace.source.as_ref().map(|source| source_text(source, config.base())),
-        engine: workspace.engine.or_else(|| Some(find_engine(workspace).ok().filter(|_| is_scanned)?.0)),
+        engine: workspace.engine.or_else(|| Some(find_engine(workspace).ok().filter(|_| is_readable)?.0)),
         schedule: workspace.schedule.as_ref().map(ToString::to_string),
         next_runs: schedule.flat_map(|schedule| schedule.slots_after(now, &config.timezone)).take(RUNS_SHOWN).collect(),
         note: None,

@@ -1,5 +1,6 @@
 //! `planwatch init`.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
@@ -14,7 +15,7 @@ use super::Global;
 use super::output::{self, Format};
 use crate::domain::run::Engine;
 use crate::render::text::{self, Cell, WARNING};
-use crate::render::words::count;
+use crate::render::words::{count, list};
 use crate::source::discover::{self, Given, Proposal};
 
 const TEMPLATE: &str = include_str!("../../config/init.toml.in");
@@ -103,13 +104,13 @@ fn configuration(proposals: &[Proposal], base: &Path, top: &Path) -> String {
 }
 
 fn workspace_table(proposal: &Proposal) -> String {
-    let list = |files: &[PathBuf]| (!files.is_empty()).then(|| Value::Array(files.iter().map(quoted).collect()));
+    let array = |files: &[PathBuf]| (!files.is_empty()).then(|| Value::Array(files.iter().map(quoted).collect()));
     let keys = [
         ("path", Some(quoted(&proposal.path))),
         ("engine", proposal.engine.map(|engine| engine.as_str().into())),
         ("workspace", proposal.workspace.as_deref().map(Value::from)),
-        ("var_files", list(&proposal.var_files)),
-        ("backend_config_files", list(&proposal.backend_config_files)),
+        ("var_files", array(&proposal.var_files)),
+        ("backend_config_files", array(&proposal.backend_config_files)),
         ("enabled", (!proposal.enabled).then_some(false.into())),
     ];
     let is_bare = proposal.name.is_ascii() && !proposal.name.contains('.');
@@ -131,9 +132,11 @@ fn summary(file: &Path, proposals: &[Proposal]) -> String {
         ]
     };
     let mut out = text::table(&["workspace", "path", "engine", "enabled"], proposals.iter().map(row)) + "\n";
+    let mut notes: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for one in proposals {
-        out.extend(one.notes.iter().map(|note| format!("{}: {}\n", one.name, text::terminal(note))));
+        one.notes.iter().for_each(|note| notes.entry(note).or_default().push(&one.name));
     }
+    out.extend(notes.iter().map(|(note, names)| format!("{}: {}\n", list(names, 5), text::terminal(note))));
     let written = format!("Wrote {} with {}.", file.display(), count(proposals.len(), "workspace"));
     out + &written + " Next: `planwatch check`, then `planwatch scan`.\n"
 }

@@ -28,11 +28,10 @@ impl Original {
         let module = existing_folder(&folder.path, "path")?;
         // A home folder under git holds dotfiles, not an estate.
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let repository =
-            module.ancestors().find(|dir| dir.join(".git").exists()).filter(|top| Some(*top) != home.as_deref());
+        let repository = module.ancestors().find(|dir| dir.join(".git").exists());
         let root = match &folder.root {
             Some(root) => existing_folder(root, "root")?,
-            None => repository.unwrap_or(&module).to_owned(),
+            None => repository.filter(|top| Some(*top) != home.as_deref()).unwrap_or(&module).to_owned(),
         };
         if !module.starts_with(&root) {
             let cause = format!("root is {}, which does not hold {}", root.display(), module.display());
