@@ -9,6 +9,7 @@ pub mod cli;
 pub mod config;
 pub mod daemon;
 pub mod domain;
+mod files;
 pub mod http;
 pub mod notify;
 pub mod render;

@@ -1,12 +1,10 @@
 //! Reads the file and lays `PLANWATCH_` variables over it. No error quotes a value, which could be a secret.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{anyhow, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use anyhow::anyhow;
 use figment::Figment;
 use figment::error::{Actual, Kind};
 use figment::providers::Serialized;
@@ -15,8 +13,7 @@ use toml::{Table, Value};
 use super::overrides::{self, Override};
 use super::raw::RawConfig;
 use crate::domain::nearest;
-
-const MAX_BYTES: u64 = 64 << 20;
+use crate::files::read_text;
 
 pub(super) fn read(path: &Path) -> anyhow::Result<RawConfig> {
     let text = read_text(path).map_err(|error| match error.kind() {
@@ -26,7 +23,6 @@ pub(super) fn read(path: &Path) -> anyhow::Result<RawConfig> {
         ErrorKind::InvalidData => anyhow!("it is not UTF-8 text; save it as UTF-8"),
         _ => anyhow!("it cannot be read: {error}"),
     })?;
-    ensure!((text.len() as u64) < MAX_BYTES, "it is over {} MB; is this the right file?", MAX_BYTES >> 20);
     let mut file: Table = text.parse().map_err(|error| syntax_error(&error, &text))?;
     let mut secret_variables = BTreeSet::new();
     for (key, value) in file.iter_mut() {
@@ -36,11 +32,6 @@ pub(super) fn read(path: &Path) -> anyhow::Result<RawConfig> {
     let layers = overrides.iter().fold(Figment::from(Serialized::defaults(file)), Figment::merge);
     // Lossy, since a variable is always text and its key may want a number.
     layers.extract_lossy().map_err(|error| key_error(&error, &overrides))
-}
-
-/// Reads UTF-8, or UTF-16 with a byte order mark.
-pub fn read_text(path: &Path) -> io::Result<String> {
-    io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?).take(MAX_BYTES))
 }
 
 /// Makes unquoted dates text, which figment cannot otherwise carry, and collects the variables that hold secrets.
@@ -59,7 +50,9 @@ fn syntax_error(error: &toml::de::Error, text: &str) -> anyhow::Error {
     let line = before.matches('\n').count() + 1;
     let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
     let why = error.message().replace('\n', ", ");
-    anyhow!("line {line}, column {column} is not TOML ({why}); text needs straight quotes, and a key may appear once")
+    anyhow!(
+        "line {line}, column {column} is not TOML ({why}); it takes straight quotes, plain spaces and each key once"
+    )
 }
 
 fn key_error(error: &figment::Error, overrides: &[Override]) -> anyhow::Error {

@@ -22,7 +22,6 @@ use anyhow::Context;
 use jiff::tz::TimeZone;
 
 use crate::analyze::catalogue::Catalogue;
-pub use file::read_text;
 pub use globs::Globs;
 pub use remote::Remote;
 pub use secret::Secret;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail, ensure};
 use secrecy::SecretString;
 
-use super::file::read_text;
 use super::values::resolve;
+use crate::files::read_text;
 
 #[derive(Clone, Debug)]
 pub struct Secret {

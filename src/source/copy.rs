@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::disk::{self, COPIES, LOCK, REPOS, SPARES, TREES, children, file_name, if_present, io_failure, remove};
+use super::disk::{self, COPIES, LOCK, REPOS, SPARES, TREES, io_failure};
 use super::git::Head;
 use super::original::Original;
 use super::reach::{Reach, is_below};
@@ -17,6 +17,7 @@ use super::state::{self, State};
 use super::sync::Sync;
 use super::{Checkout, Outcome, failure};
 use crate::config::Workspace;
+use crate::files::{children, file_name, if_present, remove};
 
 /// The runner's files in the root module, which stay with the workspace from run to run.
 const RUNNER_FILES: [&str; 2] = [".terraform", ".terraform.lock.hcl"];
@@ -35,7 +36,7 @@ pub struct PrivateCopy {
     needed: BTreeSet<PathBuf>,
     states: Vec<State>,
     is_whole: bool,
-    _lock: File,
+    lock: File,
 }
 
 pub fn make(data_dir: &Path, workspace: &Workspace, original: Original, head: Option<Head>) -> Outcome<Checkout> {
@@ -90,7 +91,7 @@ impl PrivateCopy {
         // What was kept for another module or repository is of no use.
         let kept = dir.join(KEPT).join(disk::key((original.shown(&original.module), original.uses.get(1))));
         children(&dir.join(KEPT)).iter().filter(|other| **other != kept).try_for_each(|other| remove(other))?;
-        Ok(Self { original, tree, kept, spare, needed, states: Vec::new(), is_whole: false, _lock: lock })
+        Ok(Self { original, tree, kept, spare, needed, states: Vec::new(), is_whole: false, lock })
     }
 
     fn fill(&mut self, data_dir: &Path, head: Option<&Head>) -> io::Result<()> {
@@ -132,12 +133,12 @@ impl PrivateCopy {
 
 impl Drop for PrivateCopy {
     fn drop(&mut self) {
-        if self.is_whole && self.release().is_ok() {
-            return;
-        }
-        if let Err(error) = remove(&self.tree).and(remove(&self.kept)) {
+        let is_released = self.is_whole && self.release().is_ok();
+        if !is_released && let Err(error) = remove(&self.tree).and(remove(&self.kept)) {
             tracing::warn!(copy = %self.tree.display(), %error, "a private copy, which may hold state, could not be removed");
         }
+        // Closing it would not do while another thread's new child still shares the descriptor.
+        let _ = self.lock.unlock();
     }
 }
 

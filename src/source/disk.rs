@@ -1,6 +1,6 @@
 //! Folders and locks below `data_dir/sources`, which several planwatch processes share.
 
-use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
+use std::fs::{DirBuilder, File, Metadata, TryLockError};
 use std::hash::{Hash, Hasher};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -52,34 +52,6 @@ pub fn try_lock(path: &Path) -> io::Result<Option<File>> {
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error),
     }
-}
-
-/// Takes a missing file as no error.
-pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        other => other.map(Some),
-    }
-}
-
-/// Removes whatever is at `path`, following no link.
-pub fn remove(path: &Path) -> io::Result<()> {
-    match if_present(path.symlink_metadata())? {
-        Some(found) if found.is_dir() => if_present(fs::remove_dir_all(path)).map(drop),
-        Some(_) => if_present(fs::remove_file(path)).map(drop),
-        None => Ok(()),
-    }
-}
-
-/// The entries of `dir` in order; none if it cannot be read.
-pub fn children(dir: &Path) -> Vec<PathBuf> {
-    let mut children: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    children.sort();
-    children
-}
-
-pub fn file_name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 pub fn looks_alike(one: &Metadata, other: &Metadata) -> bool {

@@ -3,11 +3,12 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::disk::{self, SPARES, file_name};
+use super::disk::{self, SPARES};
 use super::git::{Head, Tree};
 use super::reach::Reach;
 use super::{Outcome, failure};
 use crate::config::{Folder, Git, Globs, Workspace};
+use crate::files::{children, file_name};
 
 /// All paths are canonical.
 pub struct Original {
@@ -75,7 +76,7 @@ impl Original {
     /// Fails unless the module holds code, and every file that the workspace names.
     pub fn verify(&self, workspace: &Workspace) -> Outcome<()> {
         let (module, shown) = (&self.module, self.shown(&self.module));
-        if !disk::children(module).iter().any(|file| is_code_file(file_name(file))) {
+        if !children(module).iter().any(|file| is_code_file(file_name(file))) {
             let cause = format!("path names {}, which has no .tf, .tofu or terragrunt.hcl file", shown.display());
             return Err(failure(cause, "Set path to a root module; `planwatch init` finds them"));
         }

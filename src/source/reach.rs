@@ -8,10 +8,10 @@ use std::path::{Component, Path, PathBuf};
 use secrecy::ExposeSecret;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::disk::{children, file_name};
 use super::literals::{self, Literal, Role, Start};
 use super::original::{Original, is_code_file, is_unit_file};
 use crate::config::Workspace;
+use crate::files::{children, file_name};
 
 /// Version managers look for these in the folders above.
 const VERSION_FILES: [&str; 6] =

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use super::disk::{children, file_name, if_present, looks_alike};
+use super::disk::looks_alike;
+use crate::files::{children, file_name, if_present};
 
 pub const DEFAULT_NAME: &str = "terraform.tfstate";
 

@@ -8,10 +8,11 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::disk::{if_present, looks_alike, remove};
+use super::disk::looks_alike;
 use super::original::Original;
 use super::reach::is_below;
 use super::state::{State, is_state};
+use crate::files::{if_present, remove};
 
 pub struct Sync<'a> {
     pub original: &'a Original,

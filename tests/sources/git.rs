@@ -214,7 +214,7 @@ fn an_ssh_key_is_offered_and_a_hung_fetch_is_ended() {
     project.write("planwatch.toml", project.read("planwatch.toml") + "\ntimeouts.init = '2s'");
     assert!(project.planwatch(&["check"]).exits(1).stderr.contains("git ran out of time"));
     let is_running =
-        || fs::read(format!("/proc/{}/cmdline", project.read("pid").trim())).is_ok_and(|line| !line.is_empty());
+        || fs::read(format!("/proc/{:0>1}/cmdline", project.read("pid").trim())).is_ok_and(|line| !line.is_empty());
     wait_until("ssh is gone", || !is_running());
 }
 

@@ -115,7 +115,7 @@ impl Alerts {
 
 /// The certificates of a `ca_file`, in the form that `parse` gives them.
 pub fn read_ca<T>(file: &Path, parse: impl Fn(&[u8]) -> Option<T>) -> anyhow::Result<T> {
-    let pem = super::file::read_text(file).with_context(|| format!("ca_file {} cannot be read", file.display()))?;
+    let pem = crate::files::read_text(file).with_context(|| format!("ca_file {} cannot be read", file.display()))?;
     parse(pem.as_bytes()).with_context(|| format!("ca_file {} holds no certificate in PEM form", file.display()))
 }
 

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::module::Module;
 use super::{Given, Proposal, SAMPLE_FOLDERS};
-use crate::config::read_text;
+use crate::files::{children, file_name, read_text};
 use crate::render::words;
-use crate::source::disk::{children, file_name};
 use crate::source::original::is_code_file;
 
 /// Words in a file's path that do not tell environments apart.

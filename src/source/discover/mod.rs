@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 use serde::Serialize;
 
-use super::disk::{self, COPIES, REPOS, file_name};
+use super::disk::{self, COPIES, REPOS};
 use super::original::is_code_file;
 use crate::config::safe_name;
 use crate::domain::run::Engine;
+use crate::files::file_name;
 use module::Module;
 
 /// Code in such a folder is never deployed.

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use hcl_edit::structure::Body;
 use serde_json::Value;
 
-use crate::config::read_text;
 use crate::domain::run::Engine;
-use crate::source::disk::{children, file_name};
+use crate::files::{children, file_name, read_text};
 use crate::source::literals::{self, Role, Start};
 use crate::source::original::{is_code_file, is_unit_file};
 use crate::source::reach::without_dots;

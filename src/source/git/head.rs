@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::Tree;
 use super::command::GitCommand;
-use crate::source::disk::if_present;
+use crate::files::if_present;
 
 pub struct Head {
     /// Absent before the first commit, or without git.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::command::GitCommand;
 use super::tree::Tree;
 use crate::config::{Git, Remote, Secret, Workspace};
+use crate::files::remove;
 use crate::source::disk::{self, REPOS, TREES, blocking, io_failure};
 use crate::source::{Outcome, failure};
 
@@ -141,7 +142,7 @@ async fn update(mirror: PathBuf, remote: &Remote, timeout: Duration) -> Outcome<
         let fetch = ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--", &remote.url];
         match GitCommand::reaching(&mirror, remote, timeout)?.run(fetch.iter().chain(&REFSPECS)).await {
             Err(error) if error.is_damage() && std::mem::take(&mut may_start_over) => {
-                disk::remove(&mirror).map_err(io_failure)?;
+                remove(&mirror).map_err(io_failure)?;
             }
             fetched => return fetched.map(drop).map_err(|error| error.explain(&remote.url)),
         }

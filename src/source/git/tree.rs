@@ -9,8 +9,9 @@ use std::time::Duration;
 use super::command::GitCommand;
 use super::head::borrow_objects;
 use crate::config::Remote;
+use crate::files::{children, remove};
 use crate::source::Outcome;
-use crate::source::disk::{self, LOCK, blocking, children, io_failure};
+use crate::source::disk::{self, LOCK, blocking, io_failure};
 
 const COMMIT: &str = "commit";
 
@@ -43,7 +44,7 @@ impl Tree {
             let is_whole = fs::remove_file(&marker).is_ok();
             if !is_whole || tree.check_out(remote, timeout).await.is_err() {
                 let top = tree.top.clone();
-                blocking(move || disk::remove(&top)).await.map_err(io_failure)?;
+                blocking(move || remove(&top)).await.map_err(io_failure)?;
                 tree.check_out(remote, timeout).await?;
             }
             fs::write(marker, &tree.commit).map_err(io_failure)?;
