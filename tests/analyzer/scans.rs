@@ -74,6 +74,28 @@ fn managed_rules_are_no_drift_and_a_port_opened_by_hand_outlasts_an_apply() {
 }
 
 #[test]
+fn the_path_of_the_copy_and_what_follows_from_it_alone_are_no_findings() {
+    let (project, receiver) = watched_project("path = \"web\"\nengine = \"terraform\"");
+    let code = r#"
+        variable "v" { default = 1 }
+        resource "local_file" "file" {
+          filename = "${abspath(path.module)}/out.txt"
+          content  = "text"
+        }
+        resource "terraform_data" "folder" { input = { path = abspath(path.module) } }
+        resource "terraform_data" "replaced" { triggers_replace = local_file.file.id }
+        resource "terraform_data" "updated" { input = [terraform_data.replaced.id, terraform_data.folder.output] }
+        resource "terraform_data" "edited" { triggers_replace = "${local_file.file.id}-${var.v}" }
+    "#;
+    project.write("web/main.tf", code);
+    project.apply("terraform", "web");
+    project.edit("web/main.tf", "default = 1", "default = 2");
+    project.planwatch(&["scan"]).ok();
+    assert_eq!(project.json(&["findings"])["findings"].as_array().unwrap().len(), 1);
+    assert_eq!(told(&receiver), ["opened replace terraform_data.edited [triggers_replace]"]);
+}
+
+#[test]
 fn twenty_runs_of_a_moving_clock_send_nothing_and_lost_protection_sends_one_alert() {
     let (project, receiver) = watched_project("");
     let database = "aws_db_instance.billing";

@@ -1,6 +1,7 @@
 //! Joins the reduced entries of a plan into findings.
 
 mod changes;
+mod copy_path;
 mod dependents;
 mod drift;
 mod notes;
@@ -43,9 +44,10 @@ pub fn judge(mut plan: Summary) -> Analysis {
     ];
     analysis.partial = reasons.into_iter().find(|(_, holds)| *holds).map(|(partial, _)| partial);
     analysis.counts.resources = plan.objects.count();
-    let (changes, drifted) = (take(&mut plan.changes), take(&mut plan.drifted));
+    let (mut changes, drifted) = (take(&mut plan.changes), take(&mut plan.drifted));
     let is_mass_deletion = drift::is_mass_deletion(&drifted, analysis.counts.resources);
     let judge = Judge { plan: &plan, partial: analysis.partial, is_mass_deletion };
+    judge.excuse_followers_of_copy_path(&mut changes);
     judge.each_object(changes, drifted, &mut analysis);
     judge.finish(&mut analysis);
     analysis
@@ -125,7 +127,8 @@ impl Judge<'_> {
     /// Whether a planned difference is a change of its own, not noise or a value that the provider works out anew.
     fn is_intended(&self, change: &Change, difference: &Difference) -> bool {
         match difference.new {
-            Some(_) => !matches!(difference.excuse, Some(Excuse::Unchanged | Excuse::Empty | Excuse::CopyPath)),
+            _ if matches!(difference.excuse, Some(Excuse::Unchanged | Excuse::Empty | Excuse::CopyPath)) => false,
+            Some(_) => true,
             None => {
                 let block = path::without_indexes(&change.address);
                 self.plan.configuration.setting(&block, &difference.path).any(|one| one.constant.is_none())

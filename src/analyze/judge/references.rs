@@ -97,7 +97,7 @@ impl<'a> Resolver<'a> {
 }
 
 /// The module of a block, with its final dot.
-fn module_of(block: &str) -> &str {
+pub fn module_of(block: &str) -> &str {
     path::module_ends(block).last().and_then(|end| block.get(..=end)).unwrap_or_default()
 }
 

@@ -117,10 +117,14 @@ impl Change {
         change
     }
 
-    fn is_forced_by_copy_path(&self) -> bool {
-        matches!(self.reason.as_deref(), None | Some("replace_because_cannot_update"))
+    pub fn is_forced_by_attributes(&self) -> bool {
+        matches!(self.action, Action::Replace(_) | Action::ForgetAndCreate)
+            && matches!(self.reason.as_deref(), None | Some("replace_because_cannot_update"))
             && !self.differences.is_empty()
-            && self.differences.iter().all(|one| one.excuse == Some(Excuse::CopyPath))
+    }
+
+    fn is_forced_by_copy_path(&self) -> bool {
+        self.is_forced_by_attributes() && self.differences.iter().all(|one| one.excuse == Some(Excuse::CopyPath))
     }
 
     /// A replacement plans null for what the code leaves out, which an update would have kept.

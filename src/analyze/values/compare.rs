@@ -36,6 +36,10 @@ impl Differences {
         self.0 = std::mem::take(&mut self.0).into_iter().filter(keep).collect();
     }
 
+    pub fn excuse_unknown(&mut self, excuse: Excuse) {
+        self.0.iter_mut().filter(|one| one.new.is_none()).for_each(|one| one.excuse = Some(excuse));
+    }
+
     pub fn get(&self, path: &str) -> Option<&Difference> {
         self.binary_search_by(|one| (*one.path).cmp(path)).ok().map(|found| &self[found])
     }
