@@ -28,7 +28,8 @@ pub(super) const START_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_HANDSHAKE: u64 = 4096;
 
 /// Unless the workspace sets them. A provider builds tables that all stay alive, so early collections free nothing.
-const GO_TUNING: [(&str, &str); 1] = [("GOGC", "400")];
+/// The limit is soft, and takes the extra room away again from a provider that grows large.
+const GO_TUNING: [(&str, &str); 2] = [("GOGC", "400"), ("GOMEMLIMIT", "1GiB")];
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 pub(super) enum Protocol {
