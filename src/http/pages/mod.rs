@@ -88,13 +88,13 @@ fn or_mistake<T>(answer: Result<T, impl Into<Problem>>) -> Result<Result<T, Prob
 struct Refusal<'a> {
     v: Visit,
     title: &'static str,
-    message: &'a str,
+    why: &'a str,
 }
 
 pub fn refusal(v: Visit, problem: &Problem) -> Response {
     match problem.status {
         StatusCode::UNAUTHORIZED => render(session::Login::instead_of(v)),
-        status => render(Refusal { v, title: status.canonical_reason().unwrap_or("Error"), message: &problem.error }),
+        status => render(Refusal { v, title: status.canonical_reason().unwrap_or("Error"), why: &problem.error }),
     }
     .into_response()
 }
