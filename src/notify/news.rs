@@ -8,6 +8,7 @@ use super::sole_workspace;
 use crate::config::Config;
 use crate::config::http::Page;
 use crate::domain::alert::{Bulletin, Happening, Health, Item, Mass, Notice, Remark, Topic};
+use crate::domain::failure::Category;
 use crate::domain::finding::Severity;
 use crate::domain::report::Tone;
 use crate::domain::time::local_time;
@@ -239,10 +240,10 @@ impl Wording<'_> {
             Health::Failing { failure } => {
                 let why = if alone { failure.to_string() } else { format!("{}. {}", failure.cause, failure.next_step) };
                 let meaning = "Until a plan is complete, nothing is resolved and new findings may be missed.";
-                (
-                    format!("could not be checked in full ({})", failure.category),
-                    vec![format!("Why: {why}"), meaning.to_owned()],
-                )
+                // A partial plan's own next step says that.
+                let meaning = (failure.category != Category::PartialPlan).then(|| meaning.to_owned());
+                let details = [format!("Why: {why}")].into_iter().chain(meaning).collect();
+                (format!("could not be checked in full ({})", failure.category), details)
             }
             Health::Stale { last_checked } => {
                 let last = last_checked.filter(|_| alone).map(|time| format!("Last checked {}.", self.time(time)));

@@ -15,3 +15,4 @@ mod services;
 mod silencing;
 mod smtp;
 mod watcher;
+mod wording;

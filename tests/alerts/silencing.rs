@@ -63,6 +63,27 @@ fn an_acknowledged_destroy_is_no_data_loss_and_closes_its_incident() {
 }
 
 #[test]
+fn acknowledging_a_guard_that_is_gone_resolves_it_and_its_incident() {
+    let guarded = |on: bool| {
+        let mut plan = plans::clean();
+        let db = ["/resource_changes/0/change/before", "/resource_changes/0/change/after"];
+        for values in db.into_iter().chain(["/prior_state/values/root_module/resources/0/values"]) {
+            plan.pointer_mut(values).unwrap()["deletion_protection"] = on.into();
+        }
+        plan
+    };
+    let fleet = Fleet::watching(&["slack", "pagerduty"], "[[routes]]\nchannels = ['slack', 'pagerduty']");
+    fleet.ingest("app", &guarded(true));
+    fleet.ingest("app", &guarded(false));
+    assert_has(&fleet.one("slack"), &["1 removed guard"]);
+    let acknowledged = fleet.project.json(&["ack", &fleet.id_of(DB), "--reason", "being retired", "--by", "dba"]);
+    assert_eq!(acknowledged["findings"][0]["status"], "resolved");
+    fleet.ingest("app", &guarded(false));
+    assert_has(&fleet.one("slack"), &["Acknowledged by dba: being retired"]);
+    assert_eq!(fleet.told("pagerduty"), ["trigger", "resolve"]);
+}
+
+#[test]
 fn a_bad_acknowledgement_says_what_is_wrong() {
     let fleet = Fleet::watching(&[], "");
     fleet.ingest("app", &plans::pair(Fate::Destroy, Fate::Destroy));

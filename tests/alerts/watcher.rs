@@ -10,7 +10,7 @@ fn a_workspace_unchecked_for_two_intervals_is_told_once_and_so_is_its_recovery()
     let heartbeat =
         format!("[alerts]\nheartbeat_url = '{}'\nheartbeat_every = '500ms'", fleet.receiver.url("/ping/ping"));
     let workspaces = "[workspaces.hourly]\nschedule = '0 * * * *'\n[workspaces.daily]\nschedule = '0 0 * * *'";
-    fleet.configure(&["webhook"], &format!("{heartbeat}\n{workspaces}\n[reports]"));
+    fleet.configure(&["webhook"], &format!("{heartbeat}\n{workspaces}"));
     for name in ["hourly", "daily"] {
         fleet.ingest(name, &plans::clean());
     }
@@ -21,8 +21,9 @@ fn a_workspace_unchecked_for_two_intervals_is_told_once_and_so_is_its_recovery()
         let (_daemon, pings) = (fleet.project.serve(), fleet.requests("ping").len());
         wait_until("the daemon has looked", || stale(&fleet) > 0 && fleet.requests("ping").len() >= pings + 4);
     }
-    let news = fleet.news("webhook");
-    assert_eq!((stale(&fleet), news[0]["workspace"].as_str()), (1, Some("hourly")));
+    let mut news = fleet.news("webhook");
+    news.retain(|body| body["type"] != "report");
+    assert_eq!((news.len(), news[0]["workspace"].as_str()), (1, Some("hourly")));
 
     fleet.ingest("hourly", &plans::clean());
     fleet.ingest("hourly", &plans::clean());
