@@ -60,7 +60,9 @@ fn man_page() -> std::io::Result<Vec<u8>> {
     main.render_synopsis_section(&mut page)?;
     main.render_options_section(&mut page)?;
     main.render_extra_section(&mut page)?;
-    for command in Cli::command().get_subcommands() {
+    let mut cli = Cli::command().disable_help_subcommand(true);
+    cli.build();
+    for command in cli.get_subcommands() {
         let mut section = Vec::new();
         let man = Man::new(command.clone().bin_name(format!("planwatch {}", command.get_name())));
         man.render_synopsis_section(&mut section)?;

@@ -50,6 +50,8 @@ const EXAMPLES: &str = "Examples:
 Exit codes: 0 done, 1 error or failed plan, 2 a --fail-on gate tripped.";
 
 #[derive(Subcommand)]
+// Only the chosen command's options are built, which `analyze` feels on a small plan.
+#[command(defer = true)]
 enum Command {
     /// Find root modules and write a commented planwatch.toml
     Init(init::Args),

@@ -78,7 +78,7 @@ pub struct Inventory {
     pub objects: HashMap<String, Object>,
     /// Old address to new, for each `moved` block that takes effect in this plan.
     pub moves: HashMap<String, String>,
-    /// Every resource, data source and ephemeral type in the state or the configuration.
+    /// Every type that the plan names. Terraform's JSON leaves out ephemeral resources.
     pub types: BTreeSet<String>,
     /// To hand to the next analysis as [`Recall::siblings`].
     pub siblings: BTreeSet<Digest>,

@@ -3,39 +3,64 @@
 mod facts;
 mod guess;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::HashMap;
 
 pub use facts::{Echo, Facts, Size, Switch, covers};
 
-const FILES: [&str; 5] = [
-    include_str!("data/aws.txt"),
-    include_str!("data/azurerm.txt"),
-    include_str!("data/google.txt"),
-    include_str!("data/kubernetes.txt"),
-    include_str!("data/other.txt"),
+/// Each file by the provider whose types it holds. The last has all the others.
+static FILES: [(&str, LazyLock<Index>); 5] = [
+    ("aws", LazyLock::new(|| Index::of(include_str!("data/aws.txt")))),
+    ("azurerm", LazyLock::new(|| Index::of(include_str!("data/azurerm.txt")))),
+    ("google", LazyLock::new(|| Index::of(include_str!("data/google.txt")))),
+    ("kubernetes", LazyLock::new(|| Index::of(include_str!("data/kubernetes.txt")))),
+    ("", LazyLock::new(|| Index::of(include_str!("data/other.txt")))),
 ];
 
 /// The name of the entry that holds for every type, and after a provider's prefix, for all of that provider's.
 const ANY: &str = "*";
 
-/// The lines about one type. They are parsed on first use, since a plan has few of the types.
+/// One file's lines, found but not parsed: a plan has few of the types, and start-up counts on a small one.
+struct Index {
+    entries: HashMap<&'static str, Entry>,
+    /// The parents that echo each sibling type.
+    parents: HashMap<&'static str, Parents>,
+}
+
 #[derive(Default)]
 struct Entry {
     lines: Vec<&'static str>,
-    facts: OnceLock<Facts>,
+    facts: OnceLock<Box<Facts>>,
 }
 
-static ENTRIES: LazyLock<HashMap<&str, Entry>> = LazyLock::new(|| {
-    let mut entries: HashMap<&str, Entry> = HashMap::default();
-    let lines = FILES.iter().flat_map(|file| file.lines()).filter(|line| !line.starts_with('#'));
-    for (types, facts) in lines.filter_map(|line| line.split_once(' ')) {
-        types.split(',').for_each(|name| entries.entry(name).or_default().lines.push(facts));
+#[derive(Default)]
+struct Parents {
+    types: BTreeSet<&'static str>,
+    echoes: OnceLock<Vec<(&'static str, &'static Echo)>>,
+}
+
+impl Index {
+    fn of(file: &'static str) -> Self {
+        let mut index = Self { entries: HashMap::default(), parents: HashMap::default() };
+        for (types, facts) in file.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(' '))
+        {
+            types.split(',').for_each(|name| index.entries.entry(name).or_default().lines.push(facts));
+            if facts.starts_with("echo=") {
+                for sibling in facts.split(' ').filter_map(|word| word.strip_prefix("of=")) {
+                    index.parents.entry(sibling).or_default().types.extend(types.split(','));
+                }
+            }
+        }
+        index
     }
-    entries
-});
+
+    fn holding(resource_type: &str) -> &'static Self {
+        let [.., (_, others)] = &FILES;
+        FILES.iter().find(|(name, _)| *name == provider(resource_type)).map_or(others, |(_, index)| index)
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalogue {
@@ -73,36 +98,41 @@ impl Catalogue {
 
     /// A type's own facts, then its provider's, then everyone's. An object may lack an attribute that they name.
     pub fn facts(&self, resource_type: &str) -> &'static Facts {
-        let own = || ENTRIES.get_key_value(resource_type);
-        let (name, entry) = own().or_else(|| general_entries(resource_type).next()).expect("there is a `*` entry");
+        let (name, entry) =
+            find(resource_type).or_else(|| general_entries(resource_type).next()).expect("there is a `*` entry");
         entry.facts.get_or_init(|| {
             let general = general_entries(name).filter(|(other, _)| *other != name).map(|(_, entry)| entry);
-            Facts::parse(std::iter::once(entry).chain(general).flat_map(|entry| entry.lines.iter().copied()))
+            Box::new(Facts::parse(std::iter::once(entry).chain(general).flat_map(|entry| entry.lines.iter().copied())))
         })
     }
 
     /// Every echo in which `resource_type` is the sibling, with the parent's type.
     pub fn echoes_of(&self, resource_type: &str) -> &'static [(&'static str, &'static Echo)] {
-        static BY_SIBLING: LazyLock<HashMap<&str, Vec<(&str, &Echo)>>> = LazyLock::new(|| {
-            let mut by_sibling: HashMap<_, Vec<_>> = HashMap::default();
-            let parents = ENTRIES.iter().filter(|(_, entry)| entry.lines.iter().any(|line| line.starts_with("echo=")));
-            for (parent, _) in parents {
-                for echo in &Catalogue::default().facts(parent).echoes {
-                    by_sibling.entry(echo.sibling).or_default().push((*parent, echo));
-                }
-            }
-            by_sibling
-        });
-        BY_SIBLING.get(resource_type).map_or(&[], Vec::as_slice)
+        let Some(parents) = Index::holding(resource_type).parents.get(resource_type) else { return &[] };
+        parents.echoes.get_or_init(|| {
+            let all =
+                parents.types.iter().flat_map(|parent| self.facts(parent).echoes.iter().map(|echo| (*parent, echo)));
+            all.filter(|(_, echo)| echo.sibling == resource_type).collect()
+        })
     }
 
     /// Each entry's name with only the facts written for it.
     pub fn entries() -> impl Iterator<Item = (&'static str, Facts)> {
-        ENTRIES.iter().map(|(name, entry)| (*name, Facts::parse(entry.lines.iter().copied())))
+        FILES
+            .iter()
+            .flat_map(|(_, index)| &index.entries)
+            .map(|(name, entry)| (*name, Facts::parse(entry.lines.iter().copied())))
     }
 }
 
+fn provider(resource_type: &str) -> &str {
+    resource_type.split('_').next().unwrap_or_default()
+}
+
+fn find(name: &str) -> Option<(&'static &'static str, &'static Entry)> {
+    Index::holding(name).entries.get_key_value(name)
+}
+
 fn general_entries(resource_type: &str) -> impl Iterator<Item = (&'static &'static str, &'static Entry)> {
-    let provider = resource_type.split('_').next().unwrap_or_default();
-    [ENTRIES.get_key_value(format!("{provider}_{ANY}").as_str()), ENTRIES.get_key_value(ANY)].into_iter().flatten()
+    [find(&format!("{}_{ANY}", provider(resource_type))), find(ANY)].into_iter().flatten()
 }
