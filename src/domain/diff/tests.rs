@@ -141,7 +141,8 @@ fn a_standing_replacement_is_silent_though_its_planned_value_moves() {
 
 #[test]
 fn other_paths_another_order_or_a_higher_severity_are_news() {
-    let edits: [(fn(&mut Finding), bool); 5] = [
+    type Edit = fn(&mut Finding);
+    let edits: [(Edit, bool); 5] = [
         (|finding| finding.paths.push("y".into()), true),
         (|finding| finding.order = Some(Order::CreateFirst), true),
         (|finding| finding.severity = Severity::Critical, true),
