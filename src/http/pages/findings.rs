@@ -61,7 +61,8 @@ pub async fn csv(
             format!("over {MOST_IN_CSV} findings match; narrow the filters, or run `planwatch findings --format csv`");
         return Err(Problem::invalid(why));
     }
-    Ok(attachment("findings.csv", "text/csv", render::history::csv::findings(&list.findings)?))
+    let text = tokio::task::spawn_blocking(move || render::history::csv::findings(&list.findings)).await;
+    Ok(attachment("findings.csv", "text/csv", text.map_err(anyhow::Error::from)??))
 }
 
 #[derive(Template)]

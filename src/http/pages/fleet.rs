@@ -141,14 +141,19 @@ pub async fn workspace(State(web): State<Arc<Web>>, v: Visit, Path(name): Path<S
     let w = questions::workspace(app, &name, v.now).await?;
     let findings = FindingQuery { scope: scope.clone(), ..FindingQuery::default() };
     let runs = RunQuery { scope: scope.clone(), ..RunQuery::default() };
+    let (chart, open, recent) = tokio::join!(
+        Chart::load(app, &scope, v.now),
+        history::findings(app, &findings, LISTED_ON_WORKSPACE, v.now),
+        history::runs(app, &runs, LISTED_ON_WORKSPACE, v.now),
+    );
     render(WorkspacePage {
         w,
         schedule: v.config.workspaces.get(&name).and_then(|one| Some(one.schedule.as_ref()?.to_string())),
         scannable: scan::scannable(app, &name).is_ok(),
         step: app.step(&name),
-        chart: Chart::load(app, &scope, v.now).await?,
-        open: history::findings(app, &findings, LISTED_ON_WORKSPACE, v.now).await?,
-        recent: history::runs(app, &runs, LISTED_ON_WORKSPACE, v.now).await?,
+        chart: chart?,
+        open: open?,
+        recent: recent?,
         v,
     })
 }
