@@ -73,9 +73,7 @@ impl Session {
         self.record.toolchain.engine = Some(self.program.engine);
         // Only Terragrunt knows what it runs; the plan will tell.
         if !self.program.is_terragrunt() {
-            let mut command = self.command_in_start_dir();
-            // Away from the module, or it would hash the providers to list their versions.
-            command.args(inputs::flags("-chdir=", [self.temp_dir()])).arg("version");
+            let command = self.engine(&["version"]);
             let printed = self.succeed(Step::Init, command, Transcript::read).await?.stdout.text();
             let (is_tofu, version) = output::version(&printed).unzip();
             (self.record.is_tofu, self.record.toolchain.version) = (is_tofu == Some(true), version);

@@ -121,7 +121,10 @@ fn a_lock_file_is_obeyed_and_without_one_the_newest_is_chosen_once_an_interval()
     configure(&project, &format!("{unlocked}\n[defaults]\nrefresh_interval = '1s'"));
     wait_until("the newest is chosen", || versions(&project) == ["1.0.0", "2.0.0"]);
 
+    configure(&project, "engine = 'tofu'");
+    assert_eq!(versions(&project), ["1.0.0"]);
     configure(&project, "");
+    assert_clean(&project);
     let runner = planwatch::terraform::Runner::new(&project.path("data"));
     tokio::runtime::Runtime::new().unwrap().block_on(runner.prune(&["app".to_owned()].into())).unwrap();
     assert!(matches!(&copies(&project)[..], [kept] if kept.ends_with("terraform-provider-null_v1.0.0")));

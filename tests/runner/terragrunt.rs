@@ -122,6 +122,17 @@ fn states_that_lie_in_the_units_are_read_at_every_run_and_kept_by_none() {
 }
 
 #[test]
+fn a_unit_without_dependencies_can_name_a_workspace() {
+    let project = Project::new();
+    project.write("app/main.tf", THING);
+    project.write("app/terragrunt.hcl", "");
+    project.run_in("app", "tofu", &["workspace", "new", "prod"]);
+    project.apply("tofu", "app");
+    configure(&project, "workspace = 'prod'\nvariables = { size = 'large' }");
+    assert_eq!(scan(&project), ["replace terraform_data.thing"]);
+}
+
+#[test]
 fn faults_of_a_unit_are_named() {
     let project = plain_estate();
     configure_all(&project, "[workspaces.app]\npath = 'infra/app'\nworkspace = 'prod'");
