@@ -108,18 +108,10 @@ impl Session {
         self.scratch.temp()
     }
 
-    /// A program with the run's environment. It is killed with its group when the session ends, or by the clean-up
-    /// after planwatch was killed.
-    pub(super) fn command_for(&self, program: &Path) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(self.module_dir()).process_group(0);
-        command
-    }
-
     /// The workspace's program, started where version managers and `path.cwd` expect it.
     pub(super) fn command_in_start_dir(&self) -> Command {
-        let mut command = self.command_for(&self.program.binary);
-        command.current_dir(&self.job.original);
+        let mut command = Command::new(&self.program.binary);
+        command.env_clear().envs(&self.env).current_dir(&self.job.original);
         command
     }
 

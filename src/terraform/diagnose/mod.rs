@@ -169,3 +169,29 @@ pub(super) fn own_files(step: Step) -> impl Fn(io::Error) -> Failure {
 pub(super) fn misconfigured(step: Step) -> impl Fn(anyhow::Error) -> Failure {
     move |error| Failure::new(Category::Other, step, format!("{error:#}"), "Then run `planwatch check`.")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn category(stderr: &str) -> Category {
+        let complaint =
+            Complaint::new(ExitStatus::from_raw(1 << 8), Transcript::default(), &Transcript::read(stderr.as_bytes()));
+        complaint.failure(Step::Plan, "app", [Path::new("/"); 2]).category
+    }
+
+    #[test]
+    fn the_root_cause_is_found_through_wrapping_warnings_and_quoted_code() {
+        let cases = [
+            ("Error: reading Zone: api error Throttling: Rate\nexceeded", Category::Throttled),
+            ("│ Error: No valid credential\n│ sources found\n│ i/o timeout", Category::Credentials),
+            ("Error: Request cancelled\nThe ReadDataSource request was cancelled.", Category::OutOfMemory),
+            ("Error: Plugin did not respond\nStack trace from the terraform-provider-x plugin:", Category::Other),
+            ("Warning: rate limit is near\nError: Odd\n  3: name = \"forbidden\"", Category::Other),
+            ("Error: Instance cannot be destroyed\nResource a_b.forbidden has", Category::PreventDestroy),
+        ];
+        for (stderr, expected) in cases {
+            assert_eq!(category(stderr), expected, "{stderr}");
+        }
+    }
+}

@@ -180,7 +180,7 @@ pub(super) const SIGNS: &[Sign] = &[
     Sign::new(Category::Other, "a provider crashed", "Try another version of the provider.")
         .shown_by(&["stack trace from the", "panic: "]),
     Sign::new(Category::OutOfMemory, "a provider was killed, most likely for lack of memory", MORE_MEMORY)
-        .shown_by(&["^plugin did not respond"]),
+        .shown_by(&["^plugin did not respond", "^request cancelled"]),
     Sign::new(Category::ProviderDownload, "a provider does not start", "Check that it is built for this machine.")
         .shown_by(&["failed to instantiate provider", "^failed to load plugin schemas"])
         .remedy(Remedy::Init),
