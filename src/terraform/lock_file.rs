@@ -7,8 +7,8 @@ use std::path::Path;
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::Block;
 
-use super::module::{parse, read_text, string_attribute};
-use super::remove;
+use super::module::{parse, string_attribute};
+use crate::files::{read_text, remove};
 
 pub(super) const NAME: &str = ".terraform.lock.hcl";
 

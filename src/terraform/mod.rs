@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Workspace;
 use crate::domain::failure::Failure;
+use crate::files::{children, file_name, remove};
 pub use engine::find_engine;
 pub use plan::SavedPlan;
 use providers::ProviderStore;
@@ -104,24 +105,4 @@ async fn joined<T>(task: tokio::task::JoinHandle<T>) -> T {
         // The runtime is shutting down, and is about to drop this future too.
         Err(Err(_)) => std::future::pending().await,
     }
-}
-
-/// Removes a file, a link or a whole folder, if it is there.
-fn remove(path: &Path) -> std::io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path),
-        Ok(_) => std::fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
-}
-
-/// What is in a folder, in order; nothing if it cannot be read.
-fn children(dir: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-}
-
-fn file_name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }

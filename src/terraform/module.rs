@@ -1,14 +1,14 @@
 //! The little that the runner needs to know of a module's code.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Read};
+
 use std::path::{Path, PathBuf};
 
 use hcl_edit::structure::{Block, Body};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{children, file_name};
+use crate::files::{children, file_name, read_text};
 
 /// What a module's files declare. A file that we cannot parse is left for the engine to judge.
 #[derive(Default)]
@@ -150,13 +150,6 @@ impl Installed {
         let is_commit = reference.is_some_and(|it| it.len() >= 40 && it.bytes().all(|byte| byte.is_ascii_hexdigit()));
         !self.source.is_empty() && !self.source.starts_with('.') && !is_commit
     }
-}
-
-pub(super) fn read_text(path: &Path) -> io::Result<String> {
-    let mut text = String::new();
-    let file = std::fs::File::open(path)?;
-    encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file).read_to_string(&mut text)?;
-    Ok(text)
 }
 
 pub(super) fn parse(text: &str) -> Option<Body> {

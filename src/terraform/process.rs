@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, setpriority_pgrp};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tokio::runtime::Handle;
@@ -40,6 +40,8 @@ pub(super) async fn run<O: Send + 'static, E: Send + 'static>(
     let mut child =
         command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let leader = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("a child that has just started");
+    // Plans fill every core, and the pages and alerts should not wait behind them.
+    setpriority_pgrp(Some(leader), 10).ok();
     let group = Group { leader, ended: CancellationToken::new() };
     let stdout = group.pipe(child.stdout.take().expect("stdout is piped"));
     let stderr = group.pipe(child.stderr.take().expect("stderr is piped"));

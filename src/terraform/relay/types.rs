@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::terraform::module::{Installed, read_text};
+use crate::files::read_text;
+use crate::terraform::module::Installed;
 use crate::terraform::{children, file_name};
 
 const CODE_ENDINGS: [&str; 4] = [".tf", ".tofu", ".tf.json", ".tofu.json"];
