@@ -17,10 +17,10 @@ use crate::render::words;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  planwatch ack 7k2m9xq4 --reason \"planned migration, CHG-1234\"
-  planwatch ack 7k2m9xq4 --reason \"fix is in review\" --until 7d
+  planwatch ack f3a91c07b2 --reason \"planned migration, CHG-1234\"
+  planwatch ack f3a91c07b2 --reason \"fix is in review\" --until 7d
   planwatch ack --list
-  planwatch ack 7k2m9xq4 --undo")]
+  planwatch ack f3a91c07b2 --undo")]
 pub struct Args {
     /// Findings, by the id that alerts and `findings` show
     #[arg(value_name = "ID", required_unless_present = "list")]

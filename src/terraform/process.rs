@@ -40,8 +40,7 @@ pub(super) async fn run<O: Send + 'static, E: Send + 'static>(
     let mut child =
         command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let leader = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("a child that has just started");
-    // Plans fill every core, and the pages and alerts should not wait behind them.
-    setpriority_pgrp(Some(leader), 10).ok();
+    yield_to_planwatch(leader);
     let group = Group { leader, ended: CancellationToken::new() };
     let stdout = group.pipe(child.stdout.take().expect("stdout is piped"));
     let stderr = group.pipe(child.stderr.take().expect("stderr is piped"));
@@ -130,4 +129,10 @@ impl Drop for Pipe {
             io::copy(self, &mut io::sink()).ok();
         }
     }
+}
+
+/// Plans fill every core, and pages, leases and alerts must not wait behind them.
+pub(super) fn yield_to_planwatch(group: Pid) {
+    // Refused only when planwatch itself is nicer than this.
+    let _ = setpriority_pgrp(Some(group), 10);
 }

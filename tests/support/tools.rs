@@ -47,12 +47,16 @@ pub fn environment(home: &Path) -> BTreeMap<String, String> {
 }
 
 /// Variables that give a program the wall clock written in the file `clock`, such as `+2h` or `@2027-03-01 10:00:00`.
-pub fn fake_clock(clock: &Path) -> [(&'static str, String); 5] {
-    // The wrapper knows where its library is, but would stand between us and the program's signals.
-    let library =
-        super::run(std::process::Command::new(find("faketime")).args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]));
+pub fn fake_clock(clock: &Path) -> [(&'static str, String); 6] {
+    // Not through the `faketime` wrapper: it takes our signals, and trips on semaphores that killed programs left.
+    let libraries = find("faketime").parent().unwrap().with_file_name("lib");
+    let folders = std::fs::read_dir(&libraries).unwrap().flatten().map(|entry| entry.path());
+    let mut files = folders
+        .chain([libraries.with_file_name("lib64"), libraries.clone()])
+        .map(|folder| folder.join("faketime/libfaketimeMT.so.1"));
     [
-        ("LD_PRELOAD", library.ok().stdout.trim().to_owned()),
+        ("LD_PRELOAD", files.find(|file| file.exists()).expect("libfaketime is installed").display().to_string()),
+        ("FAKETIME_DISABLE_SHM", "1".to_owned()),
         ("FAKETIME_TIMESTAMP_FILE", clock.display().to_string()),
         ("FAKETIME_CACHE_DURATION", "1".to_owned()),
         ("FAKETIME_DONT_FAKE_MONOTONIC", "1".to_owned()),

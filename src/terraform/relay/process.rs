@@ -20,6 +20,7 @@ use tokio::process::{Child, Command};
 
 use super::REATTACH;
 use super::wire::{Call, Reply, empty_call};
+use crate::terraform::process::yield_to_planwatch;
 
 /// Public, and the same for every provider: it only tells the program that it is being run as a plugin.
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -125,6 +126,7 @@ pub(super) struct Process {
 impl Launcher {
     pub async fn start(&self, surroundings: &Surroundings) -> anyhow::Result<Process> {
         let mut child = self.command(surroundings).spawn().context("cannot start the provider")?;
+        yield_to_planwatch(self.group);
         let mut stdout = BufReader::new(child.stdout.take().context("the provider has no stdout")?);
         let mut line = String::new();
         let mut first_line = (&mut stdout).take(LONGEST_HANDSHAKE);
