@@ -153,7 +153,8 @@ fn a_missing_folder_or_binary_is_named_before_anything_runs() {
         let project = fleet("", YEARLY, 1);
         project.write("planwatch.toml", format!("{}[workspaces.z]\n{wrong}", project.read("planwatch.toml")));
         for command in ["scan", "serve"] {
-            assert!(project.planwatch(&[command]).exits(1).stderr.contains(&format!("workspaces.z.{key}")));
+            let error = project.planwatch(&[command]).exits(1).stderr;
+            assert!(error.contains("workspaces.z") && error.contains(&format!("{key} names")), "{error}");
         }
         assert_eq!(stand_in::log(&project), [""; 0]);
     }
