@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::config::http::Page;
 use crate::domain::alert::{Bulletin, Happening, Health, Item, Mass, Notice, Remark, Topic};
 use crate::domain::failure::Category;
-use crate::domain::finding::Severity;
+use crate::domain::finding::{Drift, Severity};
 use crate::domain::report::Tone;
 use crate::domain::time::local_time;
 use crate::domain::tracked::Outcome;
@@ -280,6 +280,12 @@ fn ending(item: &Item) -> (String, Vec<String>) {
     let settled = (item.remark == Some(Remark::Settled)).then(|| "It has stopped coming and going.".to_owned());
     let acknowledged =
         item.finding.acknowledged.as_ref().map(|ack| format!("Acknowledged by {}: {}", ack.by, ack.reason));
-    let how = item.outcome.unwrap_or(Outcome::Unknown).explain();
+    let finding = &item.finding.finding;
+    let how = match item.outcome.unwrap_or(Outcome::Unknown) {
+        Outcome::Reverted if finding.drift == Some(Drift::Deleted) && finding.holds_data => {
+            "it exists again, but one that was created anew starts empty"
+        }
+        outcome => outcome.explain(),
+    };
     (format!("({noun}): {how}"), settled.into_iter().chain(acknowledged).collect())
 }

@@ -56,7 +56,7 @@ impl Tx {
         entries: &[Entry],
     ) -> anyhow::Result<HashMap<(Kind, String, String), Identified>> {
         let sql = "SELECT id, kind, address, deposed, first_seen FROM findings \
-            WHERE workspace = $1 AND address IN ({rows}) AND status <> 'open' ORDER BY resolved_at";
+            WHERE workspace = $1 AND address IN ({rows}) AND status <> 'open' ORDER BY revision";
         let addresses = entries.iter().map(|entry| params![&*entry.finding.address]).collect();
         let earlier = |row| {
             let identity = (get::<Named<_>>(row, "kind")?.0, get(row, "address")?, get(row, "deposed")?);

@@ -80,7 +80,7 @@ pub fn summarise(events: &[TimelineEvent], now: Timestamp) -> Vec<KindSummary> {
             }
             EventKind::Changed => {}
             EventKind::Resolved => match open_since.remove(&(kind, &event.finding)) {
-                Some(since) => summary.open_seconds += event.at.duration_since(since).as_secs(),
+                Some(since) => summary.open_seconds += event.at.duration_since(since).as_secs().max(0),
                 // A data store went between two runs.
                 None => summary.times += 1,
             },

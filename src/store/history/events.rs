@@ -50,7 +50,7 @@ impl Store {
     async fn timeline(&self, sql: Sql, condition: &str) -> anyhow::Result<Vec<TimelineEvent>> {
         let query = format!(
             "SELECT e.at, e.event, e.outcome, e.run, e.finding, v.workspace, v.kind, v.severity, v.address, v.paths, \
-             v.cause FROM events e JOIN revisions v ON v.id = e.revision WHERE {condition} ORDER BY e.at, e.id"
+             v.cause FROM events e JOIN revisions v ON v.id = e.revision WHERE {condition} ORDER BY e.id"
         );
         sql.fetch(&self.reader, query, event).await
     }
