@@ -24,7 +24,7 @@ soak: tools
 	SOAK=1 cargo test --locked --release --no-fail-fast
 
 bench: tools
-	cargo bench --locked --bench '$(or $(BENCH),*)'
+	cargo bench --locked --no-fail-fast --bench '$(or $(BENCH),*)'
 
 tools:
 	tests/tools/install test
