@@ -1,7 +1,7 @@
 //! planwatch plans Terraform workspaces on a schedule and tells people what would be destroyed or has drifted.
 //!
 //! Imports go one way: `cli`, `daemon`, `http` -> `app` -> `source`, `terraform`, `store`, `notify` ->
-//! `config` -> `render`, `analyze` -> `domain`.
+//! `config` -> `render`, `analyze` -> `domain`. `files` imports nothing of ours.
 
 pub mod analyze;
 pub mod app;

@@ -34,7 +34,7 @@ const GATE_TRIPPED: u8 = 2;
 /// Plans Terraform workspaces on a schedule, and tells you what would be destroyed or has drifted.
 #[derive(Parser)]
 #[command(name = "planwatch", version, after_help = EXAMPLES)]
-struct Cli {
+pub struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]

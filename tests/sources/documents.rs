@@ -1,8 +1,10 @@
-//! Every configuration that we show to users loads, and the reference has every key.
+//! Every configuration and command that we show to users is accepted, and the reference has every key.
 
 use std::fs;
 use std::path::PathBuf;
 
+use clap::Parser;
+use planwatch::cli::Cli;
 use planwatch::config::{Config, schema};
 
 use crate::support::{Project, tools};
@@ -12,19 +14,40 @@ fn files(dir: &str, extension: &str) -> Vec<PathBuf> {
     walk.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
 }
 
+/// Each fenced block in one of `languages`, with its page.
+fn blocks(languages: &[&str]) -> Vec<(String, PathBuf)> {
+    let mut blocks = Vec::new();
+    for page in files("docs", "md").into_iter().chain([tools::checkout().join("README.md")]) {
+        let text = fs::read_to_string(&page).unwrap();
+        let fenced = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+        let wanted = fenced.filter(|(language, _)| languages.contains(language));
+        blocks.extend(wanted.map(|(_, block)| (block.to_owned(), page.clone())));
+    }
+    blocks
+}
+
+#[test]
+fn every_command_is_understood() {
+    let mut commands = 0;
+    for (block, page) in blocks(&["sh", "console", "yaml"]) {
+        for line in block.replace("\\\n", "").lines() {
+            let words = shlex::split(&line.replace("$(date +%F)", "today")).unwrap_or_default();
+            let is_break = |word: &String| ["$", "run:", "|", ">", ">>", "&&", "||"].contains(&word.as_str());
+            for command in words.split(is_break).filter(|words| words.first().is_some_and(|one| one == "planwatch")) {
+                let error = Cli::try_parse_from(command).err().filter(clap::Error::use_stderr);
+                assert!(error.is_none(), "{}: {line}\n{}", page.display(), error.unwrap());
+                commands += 1;
+            }
+        }
+    }
+    assert!(commands > 25, "{commands}");
+}
+
 #[test]
 fn every_example_loads() {
     let project = Project::new();
-    let mut examples: Vec<_> =
-        files("config", "toml").into_iter().map(|path| (fs::read_to_string(&path).unwrap(), path)).collect();
-    for page in
-        files("docs", "md").into_iter().chain(Some(tools::checkout().join("README.md")).filter(|page| page.exists()))
-    {
-        let text = fs::read_to_string(&page).unwrap();
-        examples.extend(
-            text.split("```toml").skip(1).map(|rest| (rest.split("```").next().unwrap().to_owned(), page.clone())),
-        );
-    }
+    let mut examples = blocks(&["toml"]);
+    examples.extend(files("config", "toml").into_iter().map(|path| (fs::read_to_string(&path).unwrap(), path)));
     assert!(examples.len() > 5);
     let faults = examples.iter().filter_map(|(text, from)| {
         let error = Config::load(&project.write("planwatch.toml", text)).err()?;
