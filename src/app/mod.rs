@@ -77,6 +77,17 @@ impl App {
         Ok(app)
     }
 
+    /// The same for a short command. Beside a process that checked the file and is writing to it, a refusal would
+    /// protect nothing, and on a long history the check takes a hundred times as long as recording a plan.
+    pub async fn open_checked_unless_in_use(config: Config) -> anyhow::Result<Arc<Self>> {
+        let app = Self::open(config).await?;
+        let in_use = app.store.holders().await.is_ok_and(|holders| holders.iter().any(|(_, expired)| !expired));
+        if !in_use {
+            app.store.refuse_if_damaged().await?;
+        }
+        Ok(app)
+    }
+
     /// The configuration now; a reload or discovery may replace it.
     pub fn config(&self) -> Arc<Config> {
         self.config.read().unwrap_or_else(PoisonError::into_inner).clone()

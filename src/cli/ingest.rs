@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, global: &Global) -> anyhow::Result<ExitCode> {
-    let app = App::open_checked(global.load_config()?).await?;
+    let app = App::open_checked_unless_in_use(global.load_config()?).await?;
     alerts::check_channels(&app.config())?;
     let (lease, renewal) = Lease::take(app.clone(), CancellationToken::new()).await?;
     let options = IngestOptions { speculative: args.speculative, commit: args.commit };

@@ -50,7 +50,7 @@ pub async fn run(args: Args, global: &Global) -> anyhow::Result<ExitCode> {
     let stop = signals::stop_token()?;
     let config = global.load_config()?;
     alerts::check_channels(&config)?;
-    let app = App::open_checked(config).await?;
+    let app = App::open_checked_unless_in_use(config).await?;
     let Some(listed) = stop.run_until_cancelled(roster::refresh(&app, Occasion::Loaded)).await else {
         bail!("interrupted")
     };

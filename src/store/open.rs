@@ -54,6 +54,7 @@ impl Store {
             // sqlx's own migration lock does nothing on SQLite.
             let lock = File::create(data_dir.join("migrate.lock"))?;
             let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
+            store.refuse_if_damaged().await?;
             store.writer.execute("PRAGMA journal_mode = WAL").await?;
             SQLITE_MIGRATIONS.run(&store.writer).await?;
         }
