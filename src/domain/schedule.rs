@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use croner::Cron;
@@ -12,8 +13,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    text: String,
-    cron: Cron,
+    text: Arc<str>,
+    cron: Arc<Cron>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +38,7 @@ impl FromStr for Schedule {
         let parser =
             CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed).sloppy_ranges(true).build();
         let cron = parser.parse(text).map_err(|error| bad(error.to_string()))?;
-        let schedule = Self { text: text.trim().to_owned(), cron };
+        let schedule = Self { text: text.trim().into(), cron: cron.into() };
         match schedule.next_after(Timestamp::UNIX_EPOCH, &TimeZone::UTC) {
             Some(_) => Ok(schedule),
             None => Err(bad("it never comes due".to_owned())),

@@ -1,5 +1,6 @@
 //! `/metrics`. All but the step times come from the store, so every replica gives the same.
 
+use std::fmt;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -7,8 +8,10 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use jiff::Timestamp;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::DescriptorEncoder;
+use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use tokio::sync::broadcast::error::RecvError;
@@ -56,16 +59,14 @@ impl StepTimes {
 
 pub async fn show(State(web): State<Arc<Web>>) -> Result<impl IntoResponse, Problem> {
     let (app, now) = (&web.app, Timestamp::now());
-    let workspaces = history::status(app, &Scope::default(), now).await?;
+    let gauges = Gauges {
+        workspaces: history::status(app, &Scope::default(), now).await?,
+        channels: alerts::channel_status(app).await?,
+        waiting: app.store.waiting_runs(now).await?,
+        pause: app.pulse.borrow().elapsed().as_secs().cast_signed(),
+    };
     let mut registry = Registry::with_prefix("planwatch");
-    describe_workspaces(&mut registry, &workspaces);
-    describe_channels(&mut registry, &alerts::channel_status(app).await?);
-    let running = workspaces.iter().filter(|one| one.running.is_some()).count() as i64;
-    let waiting = app.store.waiting_runs(now).await?;
-    gauge(&mut registry, "queue_depth", "Workspaces that are due and not yet running", [([], waiting)]);
-    gauge(&mut registry, "runs_in_progress", "Runs under way", [([], running)]);
-    let pause = app.pulse.borrow().elapsed().as_secs().cast_signed();
-    gauge(&mut registry, "schedule_pause_seconds", "Time since this process last looked for due runs", [([], pause)]);
+    registry.register_collector(Box::new(gauges));
     registry.register("step_duration_seconds", "Time per step of this process's runs", web.step_times.0.clone());
 
     let mut text = String::new();
@@ -73,40 +74,56 @@ pub async fn show(State(web): State<Arc<Web>>) -> Result<impl IntoResponse, Prob
     Ok(([(CONTENT_TYPE, FORMAT)], text))
 }
 
-fn describe_workspaces(registry: &mut Registry, workspaces: &[WorkspaceStatus]) {
-    let open = workspaces.iter().flat_map(|one| {
-        one.open_by_kind.iter().map(|open| {
-            let labels =
-                [("workspace", &*one.name), ("kind", open.kind.as_str()), ("severity", open.severity.as_str())];
-            (labels, open.count.into())
-        })
-    });
-    gauge(registry, "open_findings", "Open findings, acknowledged ones too", open);
-    let health = workspaces.iter().map(|one| ([("workspace", &*one.name), ("health", one.health.as_str())], 1));
-    gauge(registry, "workspace_health", "1 for each workspace's present health", health);
-    let success = workspaces
-        .iter()
-        .map(|one| ([("workspace", &*one.name)], one.last_complete_at.map_or(0, Timestamp::as_second)));
-    gauge(registry, "last_success_timestamp_seconds", "When the last complete plan ended; 0 if there is none", success);
+#[derive(Debug)]
+struct Gauges {
+    workspaces: Vec<WorkspaceStatus>,
+    channels: Vec<ChannelStatus>,
+    waiting: i64,
+    pause: i64,
 }
 
-fn describe_channels(registry: &mut Registry, channels: &[ChannelStatus]) {
-    let each = |count: fn(&ChannelStatus) -> u32| {
-        channels.iter().map(move |one| ([("channel", &*one.name)], count(one).into()))
-    };
-    gauge(registry, "queued_deliveries", "Messages that wait for a channel", each(|one| one.queued));
-    gauge(registry, "failed_deliveries", "Messages that were refused or ran out of retries", each(|one| one.failed));
+impl Collector for Gauges {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let (to, workspaces) = (&mut encoder, &self.workspaces);
+        let open = workspaces.iter().flat_map(|one| {
+            one.open_by_kind.iter().map(|open| {
+                let labels =
+                    [("workspace", &*one.name), ("kind", open.kind.as_str()), ("severity", open.severity.as_str())];
+                (labels, open.count.into())
+            })
+        });
+        gauge(to, "open_findings", "Open findings, acknowledged ones too.", open)?;
+        let health = workspaces.iter().map(|one| ([("workspace", &*one.name), ("health", one.health.as_str())], 1));
+        gauge(to, "workspace_health", "1 for each workspace's present health.", health)?;
+        let success = workspaces
+            .iter()
+            .map(|one| ([("workspace", &*one.name)], one.last_complete_at.map_or(0, Timestamp::as_second)));
+        gauge(to, "last_success_timestamp_seconds", "When the last complete plan ended; 0 if there is none.", success)?;
+
+        let channels = |count: fn(&ChannelStatus) -> u32| {
+            self.channels.iter().map(move |one| ([("channel", &*one.name)], count(one).into()))
+        };
+        gauge(to, "queued_deliveries", "Messages that wait for a channel.", channels(|one| one.queued))?;
+        gauge(
+            to,
+            "failed_deliveries",
+            "Messages that were refused or ran out of retries.",
+            channels(|one| one.failed),
+        )?;
+
+        let running = workspaces.iter().filter(|one| one.running.is_some()).count() as i64;
+        gauge(to, "queue_depth", "Workspaces that are due and not yet running.", [([], self.waiting)])?;
+        gauge(to, "runs_in_progress", "Runs under way.", [([], running)])?;
+        gauge(to, "schedule_pause_seconds", "Time since this process last looked for due runs.", [([], self.pause)])
+    }
 }
 
 fn gauge<'a, const LABELS: usize>(
-    registry: &mut Registry,
+    encoder: &mut DescriptorEncoder,
     name: &str,
     help: &str,
     samples: impl IntoIterator<Item = ([(&'static str, &'a str); LABELS], i64)>,
-) {
-    let family = Family::<_, Gauge>::default();
-    for (labels, value) in samples {
-        family.get_or_create(&labels.map(|(key, text)| (key, text.to_owned()))).set(value);
-    }
-    registry.register(name, help, family);
+) -> fmt::Result {
+    let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+    samples.into_iter().try_for_each(|(labels, value)| metric.encode_family(&labels)?.encode_gauge(&value))
 }

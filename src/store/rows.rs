@@ -1,8 +1,6 @@
 //! The columns of a run and of a finding, and how a row of them is read.
 
-use sqlx::any::AnyRow;
-
-use super::columns::{Json, Named, get, maybe};
+use super::columns::{Json, Named, Row, get, maybe};
 use crate::domain::acknowledgement::Acknowledgement;
 use crate::domain::analysis::Counts;
 use crate::domain::run::{Run, Timings};
@@ -12,7 +10,7 @@ use crate::domain::tracked::StoredFinding;
 pub(super) const SELECT_RUNS: &str =
     "SELECT r.*, t.body AS toolchain_body FROM runs r LEFT JOIN toolchains t ON t.id = r.toolchain";
 
-pub(super) fn run(row: &AnyRow) -> anyhow::Result<Run> {
+pub(super) fn run(row: &(impl Row + ?Sized)) -> anyhow::Result<Run> {
     Ok(Run {
         id: get(row, "id")?,
         workspace: get(row, "workspace")?,
@@ -49,7 +47,7 @@ pub(super) const FINDING_COLUMNS: &str = "f.id, f.workspace, f.status, f.first_s
 pub(super) const LATEST_FINDINGS: &str = "findings f JOIN revisions v ON v.id = f.revision \
     LEFT JOIN acknowledgements a ON a.finding = f.id AND a.ended_at IS NULL AND (a.until IS NULL OR a.until > $1)";
 
-pub(super) fn finding(row: &AnyRow) -> anyhow::Result<StoredFinding> {
+pub(super) fn finding(row: &(impl Row + ?Sized)) -> anyhow::Result<StoredFinding> {
     let acknowledged = match maybe(row, "ack_by")? {
         Some(by) => Some(Acknowledgement {
             by,

@@ -9,5 +9,6 @@ mod questions;
 mod real_plans;
 mod replay;
 mod report;
+mod upgrade;
 mod upkeep;
 mod year;

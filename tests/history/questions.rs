@@ -1,8 +1,10 @@
 //! Each question, asked of the real binary.
 
+use std::collections::BTreeMap;
+
 use planwatch::app::{alerts, history};
-use planwatch::domain::finding::{Finding, Kind, Severity};
-use serde_json::json;
+use planwatch::domain::finding::{Finding, Kind, NextApply, Severity};
+use serde_json::{Value, json};
 
 use crate::fleet::{Fleet, WORKSPACES, assert_has, column, database, drift, finding, on_both_databases};
 use crate::support::{Receiver, stand_in};
@@ -238,6 +240,36 @@ fn hostile_text_stays_text_in_every_format() {
     assert_has(&fleet.text("findings --format markdown"), &["| Id |", r"&lt;script&gt;\|"]);
     assert!(!fleet.text("report --format html").contains("<script"));
     assert_eq!(fleet.addresses(""), [address]);
+}
+
+#[test]
+fn a_findings_cells_hold_what_its_json_does() {
+    let fleet = Fleet::new(&format!("{WORKSPACES}[[ignore]]\npaths = ['tags']\nreason = 'expected, for now'\n"));
+    let reason = Some("replace_because_cannot_update".to_owned());
+    let located = Finding { reason, file: Some("main.tf".to_owned()), line: Some(12), ..database() };
+    let reverted = Finding { next_apply: Some(NextApply::Revert), ..drift("aws_vpc.a") };
+    let gone = finding(Kind::Update, Severity::Low, "aws_vpc.b", &["a", "b"]);
+    fleet.plan("billing", 9, &[located.clone(), reverted.clone(), gone]);
+    fleet.plan("billing", 8, &[located, reverted]);
+    let listed = || fleet.json("findings --status all")["findings"].clone();
+    fleet.text(&format!("ack {} --reason planned", listed()[0]["id"].as_str().unwrap()));
+
+    let (json, csv) = (listed(), fleet.text("findings --status all --format csv"));
+    let rows: Vec<BTreeMap<String, String>> =
+        csv::Reader::from_reader(csv.as_bytes()).into_deserialize().map(Result::unwrap).collect();
+    assert_eq!((rows.len(), rows[0].len()), (3, 24));
+    for name in rows[0].keys() {
+        let pointer = format!("/{}", name.replace("acknowledged_", "acknowledged/"));
+        let expected = json.as_array().unwrap().iter().map(|finding| match finding.pointer(&pointer) {
+            None => String::new(),
+            Some(Value::String(text)) => text.clone(),
+            Some(Value::Array(paths)) => paths.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
+            Some(other) => other.to_string(),
+        });
+        let cells: Vec<_> = rows.iter().map(|row| row[name].clone()).collect();
+        assert_eq!(cells, expected.collect::<Vec<_>>(), "{name}");
+        assert!(!cells.concat().is_empty(), "no row has {name}");
+    }
 }
 
 #[test]

@@ -36,7 +36,11 @@ pub(in crate::app) struct Member {
 impl Selection {
     pub async fn load(app: &App, scope: &Scope, now: Timestamp) -> Answer<Self> {
         let config = app.config();
-        let members = everyone(&config, app.store.workspace_records().await?);
+        // A link to one workspace need not read the whole fleet.
+        let is_exact =
+            scope.label.is_empty() && scope.workspace.iter().all(|name| config.workspaces.contains_key(name));
+        let only = Some(&scope.workspace[..]).filter(|names| is_exact && !names.is_empty());
+        let members = members(&config, only, app.store.workspace_records(only).await?);
         let named = named(scope, &members)?;
         let labels = labels(scope, &members)?;
         let mut selection = Self { config, members, names: None, now };
@@ -126,7 +130,7 @@ fn freshness(last_complete: Option<Timestamp>, schedule: Option<&Schedule>, zone
 }
 
 /// A query runs no discovery, so it takes the database's word on discovered workspaces.
-fn everyone(config: &Config, records: Vec<WorkspaceRecord>) -> BTreeMap<String, Member> {
+fn members(config: &Config, only: Option<&[String]>, records: Vec<WorkspaceRecord>) -> BTreeMap<String, Member> {
     let mut schedules = BTreeMap::new();
     let mut members = BTreeMap::new();
     for record in records {
@@ -141,7 +145,7 @@ fn everyone(config: &Config, records: Vec<WorkspaceRecord>) -> BTreeMap<String, 
             });
         members.insert(record.name.clone(), Member { record, schedule, retired });
     }
-    for (name, workspace) in &config.workspaces {
+    for (name, workspace) in config.workspaces.iter().filter(|(name, _)| only.is_none_or(|only| only.contains(name))) {
         let record = members.remove(name).map(|member| member.record).unwrap_or_default();
         let member = Member {
             record: WorkspaceRecord { name: name.clone(), labels: workspace.labels.clone(), ..record },

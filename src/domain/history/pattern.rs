@@ -16,11 +16,6 @@ impl Pattern {
         Self(format!("{}*", self.0.trim_end_matches('*')))
     }
 
-    /// Whatever starts as this does before its first wildcard; `None` when that is everything.
-    pub fn literal_start(&self) -> Option<Self> {
-        self.0.split(['*', '?', '[']).next().filter(|start| !start.is_empty()).map(|start| Self(format!("{start}*")))
-    }
-
     /// One test that the JSON text of a list passes if any of its strings starts with this pattern.
     pub fn inside_json(&self) -> Self {
         let escapes_itself = |c: char| matches!(c, '"' | '\\' | '?') || c.is_control();

@@ -1,17 +1,57 @@
 //! Answers as CSV. Columns are named after the JSON's fields, and hold the same values.
 
+use std::fmt::{Display, Write};
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::domain::history::{Diff, ListedFinding, ListedRun, PlanFinding, ResourceHistory, WorkspaceStatus};
+use crate::render::text::terminal;
 
 type Csv = anyhow::Result<String>;
 
+/// Spelled out, since a fleet has thousands of findings and going through their JSON takes five times as long.
 pub fn findings(findings: &[ListedFinding]) -> Csv {
-    let columns = "id workspace status severity kind address resource_type holds_data order reason drift next_apply \
-        paths first_seen opened_at last_seen resolved_at outcome reopenings file line acknowledged.by \
-        acknowledged.reason ignored";
-    write(columns, findings)
+    fn maybe(value: &Option<impl Display>) -> &dyn Display {
+        value.as_ref().map_or(&"", |value| value)
+    }
+    let mut sheet = Sheet::new(
+        "id workspace status severity kind address resource_type holds_data order reason drift next_apply paths \
+         first_seen opened_at last_seen resolved_at outcome reopenings file line acknowledged.by acknowledged.reason \
+         ignored",
+    )?;
+    for ListedFinding { stored, opened_at, reopenings } in findings {
+        let finding = &stored.finding;
+        let (by, why) = stored.acknowledged.as_ref().map(|one| (&one.by, &one.reason)).unzip();
+        let cells: [&dyn Display; _] = [
+            &stored.id,
+            &stored.workspace,
+            &stored.status,
+            &finding.severity,
+            &finding.kind,
+            &finding.address,
+            &finding.resource_type,
+            &finding.holds_data,
+            maybe(&finding.order),
+            maybe(&finding.reason),
+            maybe(&finding.drift),
+            maybe(&finding.next_apply),
+            &finding.paths.join(" "),
+            &stored.first_seen,
+            opened_at,
+            &stored.last_seen,
+            maybe(&stored.resolved_at),
+            maybe(&stored.outcome),
+            reopenings,
+            maybe(&finding.file),
+            maybe(&finding.line),
+            maybe(&by),
+            maybe(&why),
+            maybe(&stored.ignored),
+        ];
+        sheet.add(cells)?;
+    }
+    sheet.finish()
 }
 
 pub fn runs(runs: &[ListedRun]) -> Csv {
@@ -49,27 +89,50 @@ pub fn diff(diff: &Diff) -> Csv {
 }
 
 fn write(columns: &str, rows: impl IntoIterator<Item = impl Serialize>) -> Csv {
-    let mut csv = csv::Writer::from_writer(Vec::new());
-    csv.write_record(columns.split(' ').map(|column| column.replace('.', "_")))?;
+    let mut sheet = Sheet::new(columns)?;
     for row in rows {
         let row = serde_json::to_value(row)?;
-        csv.write_record(
-            columns.split(' ').map(|column| cell(column.split('.').fold(&row, |value, key| &value[key]))),
-        )?;
+        sheet.add(columns.split(' ').map(|column| plain(column.split('.').fold(&row, |value, key| &value[key]))))?;
     }
-    Ok(String::from_utf8(csv.into_inner()?)?)
+    sheet.finish()
 }
 
-fn cell(value: &Value) -> String {
+fn plain(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(" "),
-        Value::String(text) => {
-            let text = crate::render::text::terminal(text);
-            // A spreadsheet would run it as a formula.
-            let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-            if formula { format!("'{text}") } else { text.into_owned() }
-        }
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(" "),
+        Value::String(text) => text.clone(),
         other => other.to_string(),
+    }
+}
+
+struct Sheet {
+    csv: csv::Writer<Vec<u8>>,
+    cell: String,
+}
+
+impl Sheet {
+    fn new(columns: &str) -> csv::Result<Self> {
+        let mut csv = csv::Writer::from_writer(Vec::new());
+        csv.write_record(columns.split(' ').map(|column| column.replace('.', "_")))?;
+        Ok(Self { csv, cell: String::new() })
+    }
+
+    fn add(&mut self, cells: impl IntoIterator<Item = impl Display>) -> anyhow::Result<()> {
+        for value in cells {
+            self.cell.clear();
+            write!(self.cell, "{value}")?;
+            let mut text = terminal(&self.cell);
+            // A spreadsheet would run it as a formula.
+            if text.trim_start().starts_with(['=', '+', '-', '@']) {
+                text.to_mut().insert(0, '\'');
+            }
+            self.csv.write_field(&*text)?;
+        }
+        Ok(self.csv.write_record(None::<&[u8]>)?)
+    }
+
+    fn finish(self) -> Csv {
+        Ok(String::from_utf8(self.csv.into_inner()?)?)
     }
 }

@@ -1,13 +1,11 @@
 //! The events of a finding, of some runs or of some resources.
 
-use sqlx::any::AnyRow;
-
 use super::sql::{Sql, limit};
 use crate::domain::history::{Aliases, Paging, Pattern, Place, TimelineEvent};
 use crate::domain::run::RunId;
 use crate::domain::tracked::EventKind;
 use crate::store::Store;
-use crate::store::columns::{Json, Named, get, maybe};
+use crate::store::columns::{Json, Named, Row, get, maybe};
 
 impl Store {
     pub async fn events_of_finding(&self, id: &str) -> anyhow::Result<Vec<TimelineEvent>> {
@@ -52,7 +50,7 @@ impl Store {
             "SELECT e.at, e.event, e.outcome, e.run, e.finding, v.workspace, v.kind, v.severity, v.address, v.paths, \
              v.cause FROM events e JOIN revisions v ON v.id = e.revision WHERE {condition} ORDER BY e.id"
         );
-        sql.fetch(&self.reader, query, event).await
+        sql.fetch_many(&self.reader, query, event).await
     }
 
     /// Places that match and have a history, or that something moved away from.
@@ -91,11 +89,11 @@ impl Store {
     }
 }
 
-fn place(row: &AnyRow, column: &str) -> anyhow::Result<Place> {
+fn place(row: &dyn Row, column: &str) -> anyhow::Result<Place> {
     Ok(Place { address: get(row, column)?, workspace: get(row, "workspace")? })
 }
 
-fn event(row: &AnyRow) -> anyhow::Result<TimelineEvent> {
+fn event(row: &dyn Row) -> anyhow::Result<TimelineEvent> {
     let event = get::<Named<_>>(row, "event")?.0;
     Ok(TimelineEvent {
         at: get(row, "at")?,

@@ -1,20 +1,22 @@
 //! Searches findings, as they are or as they were.
 
 use jiff::Timestamp;
-use sqlx::any::AnyRow;
 
 use super::sql::{Sql, any, limit, literals, ms};
 use crate::domain::finding::Severity;
-use crate::domain::history::{FindingFilter, ListedFinding, Paging, Pattern, StatusFilter, When, Window};
+use crate::domain::history::{FindingFilter, ListedFinding, Paging, StatusFilter, When, Window};
 use crate::domain::tracked::Status;
-use crate::store::columns::get;
+use crate::store::Store;
+use crate::store::columns::{Row, get};
 use crate::store::rows::{self, FINDING_COLUMNS};
-use crate::store::{Dialect, Store};
 
+pub(super) const JOIN_FINDINGS: &str = "JOIN findings f ON f.id = v.finding";
+const LIFE: &str = "f.opened_at, f.reopenings";
 const LISTING_ORDER: &str = "ORDER BY v.severity DESC, v.from_time DESC, v.id DESC";
 /// Up to this many workspaces have so few revisions that sorting them all beats searching in order.
 const FEW_WORKSPACES: usize = 4;
-const FEW_REVISIONS: usize = 3_000;
+/// All of a long history can outgrow one value of SQLite's.
+const MOST_AT_ONCE: u32 = 100_000;
 
 impl Store {
     /// Each finding comes once, as the last of its revisions that matches.
@@ -40,17 +42,24 @@ impl Store {
         if status == Some(StatusFilter::Resolved) {
             conditions.push("(SELECT status FROM findings WHERE id = v.finding) = 'resolved'".to_owned());
         }
-        let index = sql.indexed_by(match status {
-            Some(StatusFilter::Open) => "revisions_open",
-            _ if workspaces.is_some_and(|names| names.len() <= FEW_WORKSPACES) => "revisions_by_run",
-            _ if self.is_rare("address", &filter.addresses).await? => "revisions_by_address",
-            _ if self.is_rare("resource_type", &filter.types).await? => "revisions_by_type",
-            _ => "revisions_search",
-        });
-        let (conditions, limit) = (conditions.join(" AND "), limit(paging));
-        let page = format!("SELECT v.id FROM revisions v {index} WHERE {conditions} {LISTING_ORDER} {limit}");
+        let order_and_page = format!("{LISTING_ORDER} {}", limit(paging));
+        if status == Some(StatusFilter::Open) {
+            let select = select_open(&sql, now);
+            let query = format!("{select} WHERE {} {order_and_page}", conditions.join(" AND "));
+            return sql.fetch_many(&self.reader, query, listed).await;
+        }
+        let index = if workspaces.is_some_and(|names| names.len() <= FEW_WORKSPACES) {
+            sql.indexed_by("revisions_by_run")
+        } else if let Some(ids) = self.few_candidates(filter).await? {
+            conditions.push(format!("v.id IN {}", literals(ids)));
+            "NOT INDEXED".to_owned()
+        } else {
+            sql.indexed_by("revisions_search")
+        };
+        let page = format!("SELECT v.id FROM revisions v {index} WHERE {} {order_and_page}", conditions.join(" AND "));
         let select = if let When::At(time) = filter.when { select_as_of(time) } else { select_latest(now) };
-        sql.fetch(&self.reader, format!("{select} WHERE v.id IN ({page}) {LISTING_ORDER}"), |row| {
+        let query = format!("{select} WHERE v.id IN ({page}) {LISTING_ORDER}");
+        let read = |row: &dyn Row| {
             let mut found = listed(row)?;
             if let When::At(time) = filter.when {
                 let stored = &mut found.stored;
@@ -58,18 +67,12 @@ impl Store {
                 stored.last_seen = stored.last_seen.min(time);
             }
             Ok(found)
-        })
-        .await
-    }
-
-    /// Whether so few revisions start as this one pattern does that sorting them beats searching in order.
-    async fn is_rare(&self, column: &str, patterns: &[Pattern]) -> anyhow::Result<bool> {
-        let ([pattern], Dialect::Sqlite) = (patterns, self.dialect) else { return Ok(false) };
-        let Some(start) = pattern.literal_start() else { return Ok(false) };
-        let mut sql = Sql::new(self.dialect);
-        let query =
-            format!("SELECT 1 FROM revisions WHERE {} LIMIT 1 OFFSET {FEW_REVISIONS}", sql.matches(column, &start));
-        Ok(sql.fetch(&self.reader, query, |_| Ok(())).await?.is_empty())
+        };
+        if paging.limit <= MOST_AT_ONCE {
+            sql.fetch_many(&self.reader, query, read).await
+        } else {
+            sql.fetch(&self.reader, query, read).await
+        }
     }
 
     /// The first few whose id starts with `prefix`.
@@ -97,10 +100,10 @@ impl Store {
     }
 }
 
-/// Findings `f` with any revision `v`, and the acknowledgement that was in force at `time`.
+/// From revisions `v` and their findings `f`, with the acknowledgement that was in force at `time`.
 pub(super) fn select_findings(columns: &str, from: &str, time: &str) -> String {
     format!(
-        "SELECT {FINDING_COLUMNS}, {columns} FROM {from} JOIN findings f ON f.id = v.finding \
+        "SELECT {FINDING_COLUMNS}, {columns} FROM {from} \
          LEFT JOIN acknowledgements a ON a.id = (SELECT MAX(id) FROM acknowledgements WHERE finding = f.id \
          AND at <= {time} AND (ended_at IS NULL OR ended_at > {time}) AND (until IS NULL OR until > {time}))"
     )
@@ -115,15 +118,23 @@ pub(super) fn life_so_far(before: &str) -> String {
     )
 }
 
+/// Reads only two indexes, which hold all that is shown.
+fn select_open(sql: &Sql, now: Timestamp) -> String {
+    let [revisions, findings] = ["revisions_open", "findings_open_by_revision"].map(|index| sql.indexed_by(index));
+    let from = format!("revisions v {revisions} JOIN findings f {findings} ON f.revision = v.id AND f.status = 'open'");
+    select_findings(LIFE, &from, &ms(now).to_string())
+}
+
 fn select_latest(now: Timestamp) -> String {
-    select_findings("f.opened_at, f.reopenings", "revisions v", &ms(now).to_string())
+    select_findings(LIFE, &format!("revisions v {JOIN_FINDINGS}"), &ms(now).to_string())
 }
 
 fn select_as_of(time: Timestamp) -> String {
-    select_findings(&life_so_far(&format!("o.at <= {}", ms(time))), "revisions v", &ms(time).to_string())
+    let life = life_so_far(&format!("o.at <= {}", ms(time)));
+    select_findings(&life, &format!("revisions v {JOIN_FINDINGS}"), &ms(time).to_string())
 }
 
-pub(super) fn listed(row: &AnyRow) -> anyhow::Result<ListedFinding> {
+pub(super) fn listed(row: &dyn Row) -> anyhow::Result<ListedFinding> {
     Ok(ListedFinding {
         stored: rows::finding(row)?,
         opened_at: get(row, "opened_at")?,
@@ -147,11 +158,7 @@ fn matching(sql: &mut Sql, v: &str, filter: &FindingFilter) -> Vec<String> {
         conditions.push(any(filter.addresses.iter().map(|one| sql.covers(&format!("{v}.address"), one))));
     }
     if !filter.paths.is_empty() {
-        let paths = format!("{v}.paths");
-        conditions.push(any(filter.paths.iter().map(|one| {
-            let (likely, exact) = (sql.matches(&paths, &one.inside_json()), sql.covers("value", one));
-            format!("({likely} AND EXISTS (SELECT 1 FROM {} WHERE {exact}))", sql.each(&paths))
-        })));
+        conditions.push(any(filter.paths.iter().map(|one| sql.any_covered(&format!("{v}.paths"), one))));
     }
     conditions
 }

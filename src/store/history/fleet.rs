@@ -8,7 +8,7 @@ use super::sql::{Sql, literals, ms};
 use crate::domain::finding::{Kind, Severity};
 use crate::domain::history::{Lapse, OpenCount, SeverityCounts, TrendPoint, Window, needs_attention};
 use crate::domain::run::{Run, RunId};
-use crate::store::columns::{Json, Named, get, maybe};
+use crate::store::columns::{Json, Named, Row, get, maybe};
 use crate::store::rows::{self, SELECT_RUNS};
 use crate::store::{Store, Tx};
 
@@ -28,10 +28,14 @@ pub struct WorkspaceRecord {
 }
 
 impl Store {
-    pub async fn workspace_records(&self) -> anyhow::Result<Vec<WorkspaceRecord>> {
-        let query = "SELECT name, state, discovered, labels, schedule, due_at, requested, running_run, \
-            last_complete_at, failing_since FROM workspaces";
-        let read = |row: &_| {
+    pub async fn workspace_records(&self, workspaces: Option<&[String]>) -> anyhow::Result<Vec<WorkspaceRecord>> {
+        let mut sql = Sql::new(self.dialect);
+        let query = format!(
+            "SELECT name, state, discovered, labels, schedule, due_at, requested, running_run, last_complete_at, \
+             failing_since FROM workspaces WHERE {}",
+            sql.within("name", workspaces)
+        );
+        let read = |row: &dyn Row| {
             Ok(WorkspaceRecord {
                 name: get(row, "name")?,
                 state: get(row, "state")?,
@@ -45,14 +49,14 @@ impl Store {
                 failing_since: maybe(row, "failing_since")?,
             })
         };
-        sqlx::query(query).fetch_all(&self.reader).await?.iter().map(read).collect()
+        sql.fetch_many(&self.reader, query, read).await
     }
 
     pub async fn last_runs(&self, workspaces: Option<&[String]>) -> anyhow::Result<Vec<Run>> {
         let mut sql = Sql::new(self.dialect);
         let within = sql.within("name", workspaces);
         let query = format!("{SELECT_RUNS} WHERE r.id IN (SELECT last_run FROM workspaces WHERE {within})");
-        sql.fetch(&self.reader, query, rows::run).await
+        sql.fetch_many(&self.reader, query, |row| rows::run(row)).await
     }
 
     /// By workspace.
@@ -61,10 +65,10 @@ impl Store {
         let query = format!(
             "SELECT workspace, kind, severity, COUNT(*) AS open FROM revisions {} WHERE to_time IS NULL AND {} \
              GROUP BY workspace, kind, severity ORDER BY workspace, kind, severity",
-            sql.indexed_by("revisions_open"),
+            sql.indexed_by("revisions_open_by_workspace"),
             sql.within("workspace", workspaces),
         );
-        sql.fetch(&self.reader, query, |row| {
+        sql.fetch_many(&self.reader, query, |row| {
             let (kind, severity, count) = (get::<Named<_>>(row, "kind")?.0, get(row, "severity")?, get(row, "open")?);
             Ok((get(row, "workspace")?, OpenCount { kind, severity, count }))
         })
@@ -92,10 +96,10 @@ impl Store {
             count("revisions_by_end", "to_time > after AND to_time <= upto"),
             count("revisions_search", "from_time > after AND from_time <= upto"),
             i64::MAX,
-            count("revisions_open", "to_time IS NULL"),
+            count("revisions_open_by_workspace", "to_time IS NULL"),
         );
-        let read = |row: &_| Ok((get::<i64>(row, "after")?, get(row, "level")?, get::<i64>(row, "change")?));
-        let changes = sql.fetch(&self.reader, query, read).await?;
+        let read = |row: &dyn Row| Ok((get::<i64>(row, "after")?, get(row, "level")?, get::<i64>(row, "change")?));
+        let changes = sql.fetch_many(&self.reader, query, read).await?;
         let mut open = SeverityCounts::default();
         let mut points = Vec::new();
         for &at in times.iter().rev() {
@@ -119,7 +123,7 @@ impl Store {
             ms(window.until),
             sql.within("workspace", workspaces),
         );
-        let read = |row: &_| {
+        let read = |row: &dyn Row| {
             Ok(Lapse {
                 workspace: maybe(row, "workspace")?,
                 reason: get::<Named<_>>(row, "reason")?.0,
@@ -128,7 +132,7 @@ impl Store {
                 times: get(row, "times")?,
             })
         };
-        sql.fetch(&self.reader, query, read).await
+        sql.fetch_many(&self.reader, query, read).await
     }
 
     /// Absent until pruning has dropped something.

@@ -4,6 +4,8 @@ mod copy;
 mod events;
 mod findings;
 mod fleet;
+mod narrowing;
+mod packed;
 mod reports;
 mod runs;
 mod sql;

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use jiff::Timestamp;
 
-use super::findings::{life_so_far, listed, select_findings};
+use super::findings::{JOIN_FINDINGS, life_so_far, listed, select_findings};
 use super::sql::{Sql, limit, ms};
 use crate::domain::history::{ListedFinding, Paging, Window};
 use crate::domain::report::{Report, SentReport};
 use crate::domain::tracked::Status;
 use crate::store::batch::params;
-use crate::store::columns::{Json, Named, get, maybe};
+use crate::store::columns::{Json, Named, Row, get, maybe};
 use crate::store::{Store, Tx};
 
 impl Store {
@@ -23,7 +23,8 @@ impl Store {
     ) -> anyhow::Result<Vec<ListedFinding>> {
         let mut sql = Sql::new(self.dialect);
         let columns = format!("e.at AS ended, e.outcome AS ending, {}", life_so_far("o.id < e.id"));
-        let from = format!("events e {} JOIN revisions v ON v.id = e.revision", sql.indexed_by("events_resolved"));
+        let index = sql.indexed_by("events_resolved");
+        let from = format!("events e {index} JOIN revisions v ON v.id = e.revision {JOIN_FINDINGS}");
         let query = format!(
             "{} WHERE e.event = 'resolved' AND e.at > {} AND e.at <= {} AND {}",
             select_findings(&columns, &from, "e.at"),
@@ -57,7 +58,7 @@ impl Store {
     /// Newest first.
     pub async fn sent_reports(&self, paging: Paging) -> anyhow::Result<Vec<SentReport>> {
         let query = format!("SELECT id, name, since, until, verdict FROM reports ORDER BY id DESC {}", limit(paging));
-        let read = |row: &_| {
+        let read = |row: &dyn Row| {
             Ok(SentReport {
                 id: get(row, "id")?,
                 name: get(row, "name")?,

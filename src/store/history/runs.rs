@@ -7,7 +7,7 @@ use crate::domain::finding::Finding;
 use crate::domain::history::{ListedRun, NewsCounts, Paging, PlanFinding, RunFilter, RunMark, Window};
 use crate::domain::run::{Run, RunId, RunStatus};
 use crate::store::Store;
-use crate::store::columns::{Json, Named, get};
+use crate::store::columns::{Json, Named, Row, get};
 use crate::store::rows::{self, SELECT_RUNS};
 
 const NEWEST_FIRST: &str = "ORDER BY r.started_at DESC, r.id DESC";
@@ -49,7 +49,7 @@ impl Store {
             count("'changed'"),
             count("'resolved'"),
         );
-        sql.fetch(&self.reader, query, |row| {
+        sql.fetch_many(&self.reader, query, |row| {
             let (opened, changed, resolved) = (get(row, "opened")?, get(row, "changed")?, get(row, "resolved")?);
             Ok(ListedRun { run: rows::run(row)?, news: NewsCounts { opened, changed, resolved } })
         })
@@ -62,7 +62,7 @@ impl Store {
             "{SELECT_RUNS} WHERE r.id IN ((SELECT MAX(id) FROM runs WHERE id <= {id}), \
              (SELECT MIN(id) FROM runs WHERE id >= {id}))"
         );
-        let runs = Sql::new(self.dialect).fetch(&self.reader, query, rows::run).await?;
+        let runs = Sql::new(self.dialect).fetch(&self.reader, query, |row| rows::run(row)).await?;
         Ok(runs.into_iter().min_by_key(|run| run.id.abs_diff(id)))
     }
 
@@ -74,7 +74,7 @@ impl Store {
              AND r.status IN ('complete', 'partial') ORDER BY r.id DESC LIMIT 2",
             sql.text(workspace)
         );
-        sql.fetch(&self.reader, query, rows::run).await
+        sql.fetch(&self.reader, query, |row| rows::run(row)).await
     }
 
     /// What was open once `run` had finished; for a speculative run, what its own plan said.
@@ -92,8 +92,8 @@ impl Store {
             sql.text(&run.workspace),
         );
         let read =
-            |row: &_| Ok(PlanFinding { id: Some(get(row, "finding")?), finding: get::<Json<_>>(row, "body")?.0 });
-        let mut findings = sql.fetch(&self.reader, query, read).await?;
+            |row: &dyn Row| Ok(PlanFinding { id: Some(get(row, "finding")?), finding: get::<Json<_>>(row, "body")?.0 });
+        let mut findings = sql.fetch_many(&self.reader, query, read).await?;
         findings.sort_by(|a, b| a.finding.rank().cmp(&b.finding.rank()));
         Ok(findings)
     }
@@ -113,7 +113,7 @@ impl Store {
             sql.indexed_by("runs_by_workspace"),
             sql.one_of("w.name", workspaces),
         );
-        let marks = sql.fetch(&self.reader, query, |row| {
+        let marks = sql.fetch_many(&self.reader, query, |row| {
             let (id, status, started_at) =
                 (get(row, "id")?, get::<Named<_>>(row, "status")?.0, get(row, "started_at")?);
             Ok((get(row, "workspace")?, RunMark { id, status, started_at, had_news: get(row, "news")? }))

@@ -1,11 +1,14 @@
 //! Builds a query whose conditions depend on what was asked.
 
+use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
-use sqlx::{Any, AssertSqlSafe, Executor};
+use sqlx::{Any, AnyPool, AssertSqlSafe, Column, Executor, Row as _, SqlSafeStr, Statement};
 
+use super::packed;
 use crate::domain::history::{Paging, Pattern};
 use crate::store::Dialect;
+use crate::store::columns::Row;
 
 /// Collects the text that a query binds. Numbers and times are written into it, being safe as they are.
 pub(super) struct Sql {
@@ -62,6 +65,12 @@ impl Sql {
         format!("({prefix} AND {})", any(pattern.with_children().map(|one| self.matches(column, &one))))
     }
 
+    /// Whether `pattern` covers any string of the JSON list `list`.
+    pub fn any_covered(&mut self, list: &str, pattern: &Pattern) -> String {
+        let (likely, exact) = (self.matches(list, &pattern.inside_json()), self.covers("value", pattern));
+        format!("({likely} AND EXISTS (SELECT 1 FROM {} WHERE {exact}))", self.each(list))
+    }
+
     /// SQLite keeps no statistics, so it is told which index serves a query.
     pub fn indexed_by(&self, index: &str) -> String {
         match self.dialect {
@@ -70,16 +79,40 @@ impl Sql {
         }
     }
 
-    pub async fn fetch<'e, T>(
+    pub async fn fetch<T>(
         self,
-        executor: impl Executor<'e, Database = Any>,
+        pool: &AnyPool,
         text: String,
-        read: impl Fn(&AnyRow) -> anyhow::Result<T>,
+        read: impl Fn(&dyn Row) -> anyhow::Result<T>,
     ) -> anyhow::Result<Vec<T>> {
+        self.rows(pool, text).await?.iter().map(|row| read(row)).collect()
+    }
+
+    /// The same, and quicker from some dozens of rows on. SQLite gives at most a gigabyte this way.
+    pub async fn fetch_many<T>(
+        self,
+        pool: &AnyPool,
+        text: String,
+        read: impl Fn(&dyn Row) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Vec<T>> {
+        if self.dialect == Dialect::Postgres {
+            return self.fetch(pool, text, read).await;
+        }
+        let mut connection = pool.acquire().await?;
+        let statement = connection.prepare(AssertSqlSafe(text.as_str()).into_sql_str()).await?;
+        let columns: Vec<&str> = statement.columns().iter().map(Column::name).collect();
+        let rows = self.rows(&mut *connection, packed::pack(&text, &columns)).await?;
+        packed::unpack(rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)?, &columns, read)
+    }
+
+    fn rows<'e>(
+        self,
+        executor: impl Executor<'e, Database = Any> + 'e,
+        text: String,
+    ) -> BoxFuture<'e, sqlx::Result<Vec<AnyRow>>> {
         // Its text is seldom the same twice, so keeping it prepared would only push out those that are.
         let query = sqlx::query(AssertSqlSafe(text)).persistent(false);
-        let query = self.texts.into_iter().fold(query, |query, text| query.bind(text));
-        query.fetch_all(executor).await?.iter().map(read).collect()
+        executor.fetch_all(self.texts.into_iter().fold(query, |query, text| query.bind(text)))
     }
 }
 
