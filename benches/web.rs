@@ -18,8 +18,6 @@ use support::{Project, Receiver, stand_in, wait_until};
 const TARGET_MS: f64 = 50.0;
 const REPEATS: usize = 21;
 const SWEPT: usize = 24;
-/// These grow with what they return, thousands of rows, so they are timed but not held to the target.
-const BULK: [&str; 2] = ["/?limit=500", "/findings.csv"];
 
 fn main() -> ExitCode {
     let (project, receiver) = (Project::new(), Receiver::start());
@@ -47,12 +45,12 @@ fn main() -> ExitCode {
     let mut missed = 0;
     for (request, idle) in requests.iter().zip(idle) {
         let busy = time(&site, request);
-        missed += usize::from(idle.0.max(busy.0) >= TARGET_MS && !BULK.contains(&request.0.as_str()));
+        missed += usize::from(idle.0.max(busy.0) >= TARGET_MS);
         let method = if request.1.is_some() { "POST" } else { "GET" };
         println!("| `{method} {}` | {:.0}, {:.0} | {:.0}, {:.0} |", request.0, idle.0, idle.1, busy.0, busy.1);
     }
     assert!(newest_run() > first_run, "the sweep stood still");
-    println!("\n{missed} medians are over {TARGET_MS} ms, not counting {}", BULK.join(" and "));
+    println!("\n{missed} medians are over {TARGET_MS} ms");
     if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -95,6 +93,8 @@ fn requests(site: &Site) -> Vec<Request> {
     let single = [
         "/",
         "/?label=team=payments",
+        "/?limit=500",
+        "/findings.csv",
         "/findings.csv?label=team=payments",
         "/reports/1/download",
         "/api/v1/workspaces",
@@ -109,7 +109,7 @@ fn requests(site: &Site) -> Vec<Request> {
         // A failing workspace, whose findings the scan leaves alone.
         (format!("/api/v1/workspaces/{}/scan", year::workspace_name(7)), String::new()),
     ];
-    let reads = single.into_iter().chain(BULK).map(str::to_owned).chain(reads).map(|path| (path, None));
+    let reads = single.into_iter().map(str::to_owned).chain(reads).map(|path| (path, None));
     reads.chain(writes.map(|(path, body)| (path, Some(body)))).collect()
 }
 

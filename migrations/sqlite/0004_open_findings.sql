@@ -9,3 +9,4 @@ CREATE INDEX findings_open_by_revision ON findings
 
 CREATE INDEX revisions_open_by_workspace ON revisions (workspace, kind, severity, to_time) WHERE to_time IS NULL;
 CREATE INDEX revisions_by_paths ON revisions (paths);
+CREATE INDEX runs_speculative ON runs (id) WHERE speculative = 1;

@@ -47,12 +47,15 @@ pub fn is_index(step: &str) -> bool {
 
 /// The path without its indexes: for an address, the block that declares it.
 pub fn without_indexes(path: &str) -> String {
-    let mut plain = String::with_capacity(path.len());
-    for (name, _) in steps(path).filter(|(step, _)| !is_index(step)) {
-        if !plain.is_empty() {
-            plain.push('.');
-        }
-        plain.push_str(name);
+    let (mut plain, mut rest) = (String::with_capacity(path.len()), path);
+    while let Some((before, _)) = rest.split_once('[') {
+        plain.push_str(before);
+        rest = &rest[before.len()..];
+        rest = &rest[index_length(rest.as_bytes())..];
+    }
+    plain.push_str(rest);
+    if plain.starts_with('.') {
+        plain.remove(0);
     }
     plain
 }

@@ -85,7 +85,7 @@ fn plan_in_file(path: &Path, options: &Options) -> anyhow::Result<Plan> {
 async fn compare(app: &App, from: Run, to: Run) -> Answer<Diff> {
     let one_history = from.workspace == to.workspace && !from.speculative && !to.speculative;
     let (from_id, to_id) = (from.id, to.id);
-    let (from, to) = (plan(app, from).await?, plan(app, to).await?);
+    let (from, to) = tokio::try_join!(plan(app, from), plan(app, to))?;
     let ids: Vec<&str> = from.findings.iter().filter_map(|one| one.id.as_deref()).filter(|_| one_history).collect();
     let between = app.store.events_between(&ids, from_id, to_id).await?;
     Ok(Diff::new(from, to, &between))

@@ -17,10 +17,11 @@ pub async fn runs(app: &App, query: &RunQuery, paging: Paging, now: Timestamp) -
 
 pub async fn run(app: &App, id: RunId) -> Answer<RunDetail> {
     let run = find_run(app, id).await?;
+    let (findings, events) = tokio::try_join!(app.store.findings_of_run(&run), app.store.events_of_run(id))?;
     Ok(RunDetail {
         route_reason: run.route.map(Route::explain),
-        findings: app.store.findings_of_run(&run).await?,
-        events: app.store.events_of_run(id).await?,
+        findings,
+        events,
         warnings: warnings(app, &run).await?,
         run,
     })

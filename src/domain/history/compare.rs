@@ -144,7 +144,7 @@ fn pair_up(earlier: Vec<PlanFinding>, later: Vec<PlanFinding>) -> (Vec<Pair>, Ve
     let mut pairs: Vec<Pair> = later.into_iter().map(|one| (None, one)).collect();
     for tie in ties {
         let keys = earlier.iter().enumerate().filter_map(|(at, one)| Some((tie(one.as_ref()?, false)?, at)));
-        let index: BTreeMap<String, usize> = keys.collect();
+        let index: foldhash::HashMap<String, usize> = keys.collect();
         for (before, after) in pairs.iter_mut().filter(|(before, _)| before.is_none()) {
             *before = tie(after, true).and_then(|key| Some(earlier[*index.get(&key)?].take()?.finding));
         }

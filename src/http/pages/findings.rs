@@ -61,8 +61,10 @@ pub async fn csv(
             format!("over {MOST_IN_CSV} findings match; narrow the filters, or run `planwatch findings --format csv`");
         return Err(Problem::invalid(why));
     }
-    let text = tokio::task::spawn_blocking(move || render::history::csv::findings(&list.findings)).await;
-    Ok(attachment("findings.csv", "text/csv", text.map_err(anyhow::Error::from)??))
+    let text = tokio::task::block_in_place(|| render::history::csv::findings(&list.findings))?;
+    // Freeing thousands of findings takes as long as writing them, and the answer need not wait for it.
+    tokio::task::spawn_blocking(|| drop(list));
+    Ok(attachment("findings.csv", "text/csv", text))
 }
 
 #[derive(Template)]

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::Redirect;
+use jiff::Timestamp;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::chart::Chart;
 use super::{Rendered, Visit, render};
-use crate::app::{alerts, history, scan};
+use crate::app::{App, alerts, history, scan};
 use crate::config::http::Page;
 use crate::domain::failure::Step;
 use crate::domain::history::{
@@ -39,15 +40,10 @@ pub struct Narrowing {
 #[template(path = "fleet.html")]
 struct FleetPage {
     v: Visit,
-    /// Of all that the labels select, whatever the search and the page.
-    totals: Totals,
+    list: Listing,
     chart: Chart,
     channel_problems: Vec<String>,
-    matching: usize,
-    workspaces: Vec<WorkspaceStatus>,
-    strips: BTreeMap<String, Vec<RunMark>>,
     paging: Paging,
-    next_offset: Option<u32>,
 }
 
 #[derive(Default)]
@@ -82,30 +78,46 @@ pub async fn fleet(
     State(web): State<Arc<Web>>,
     v: Visit,
     Params(scope): Params<ScopeParams>,
-    Params(Narrowing { q, health }): Params<Narrowing>,
+    Params(narrowing): Params<Narrowing>,
     paging: Paging,
 ) -> Rendered {
     let (app, scope) = (&web.app, scope.into());
-    let (workspaces, chart, channels) =
-        tokio::join!(history::status(app, &scope, v.now), Chart::load(app, &scope, v.now), alerts::channel_status(app));
-    let mut workspaces = workspaces?;
-    let totals = Totals::of(&workspaces);
-    let part = q.trim().to_lowercase();
-    workspaces
-        .retain(|one| one.name.to_lowercase().contains(&part) && health.is_none_or(|health| one.health == health));
-    let (matching, next_offset) = (workspaces.len(), keep_page(&mut workspaces, paging));
-    let names: Vec<String> = workspaces.iter().map(|one| one.name.clone()).collect();
-    render(FleetPage {
-        totals,
-        chart: chart?,
-        channel_problems: channels?.iter().filter_map(|channel| channel.problem()).collect(),
-        matching,
-        workspaces,
-        strips: history::recent_runs(app, &names, RUNS_IN_STRIP).await?,
-        paging,
-        next_offset,
-        v,
-    })
+    let (listing, chart, channels) = tokio::join!(
+        Listing::load(app, &scope, narrowing, paging, v.now),
+        Chart::load(app, &scope, v.now),
+        alerts::channel_status(app)
+    );
+    let channel_problems = channels?.iter().filter_map(|channel| channel.problem()).collect();
+    render(FleetPage { list: listing?, chart: chart?, channel_problems, paging, v })
+}
+
+struct Listing {
+    /// Of all that the labels select, whatever the search and the page.
+    totals: Totals,
+    matching: usize,
+    workspaces: Vec<WorkspaceStatus>,
+    strips: BTreeMap<String, Vec<RunMark>>,
+    next_offset: Option<u32>,
+}
+
+impl Listing {
+    async fn load(
+        app: &App,
+        scope: &Scope,
+        Narrowing { q, health }: Narrowing,
+        paging: Paging,
+        now: Timestamp,
+    ) -> Result<Self, Problem> {
+        let mut workspaces = history::status(app, scope, now).await?;
+        let totals = Totals::of(&workspaces);
+        let part = q.trim().to_lowercase();
+        workspaces
+            .retain(|one| one.name.to_lowercase().contains(&part) && health.is_none_or(|health| one.health == health));
+        let (matching, next_offset) = (workspaces.len(), keep_page(&mut workspaces, paging));
+        let names: Vec<String> = workspaces.iter().map(|one| one.name.clone()).collect();
+        let strips = history::recent_runs(app, &names, RUNS_IN_STRIP).await?;
+        Ok(Self { totals, matching, workspaces, strips, next_offset })
+    }
 }
 
 #[derive(Template)]

@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write};
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -10,16 +11,24 @@ use crate::render::text::terminal;
 
 type Csv = anyhow::Result<String>;
 
-/// Spelled out, since a fleet has thousands of findings and going through their JSON takes five times as long.
+const ROWS_PER_THREAD: usize = 500;
+
 pub fn findings(findings: &[ListedFinding]) -> Csv {
-    fn maybe(value: &Option<impl Display>) -> &dyn Display {
-        value.as_ref().map_or(&"", |value| value)
-    }
-    let mut sheet = Sheet::new(
+    let header = Sheet::with_header(
         "id workspace status severity kind address resource_type holds_data order reason drift next_apply paths \
          first_seen opened_at last_seen resolved_at outcome reopenings file line acknowledged.by acknowledged.reason \
          ignored",
     )?;
+    let rows: Vec<String> = findings.par_chunks(ROWS_PER_THREAD).map(finding_rows).collect::<Result<_, _>>()?;
+    Ok(header.finish()? + &rows.concat())
+}
+
+/// Spelled out, since a fleet has thousands of findings and going through their JSON takes five times as long.
+fn finding_rows(findings: &[ListedFinding]) -> Csv {
+    fn maybe(value: &Option<impl Display>) -> &dyn Display {
+        value.as_ref().map_or(&"", |value| value)
+    }
+    let mut sheet = Sheet::new();
     for ListedFinding { stored, opened_at, reopenings } in findings {
         let finding = &stored.finding;
         let (by, why) = stored.acknowledged.as_ref().map(|one| (&one.by, &one.reason)).unzip();
@@ -89,7 +98,7 @@ pub fn diff(diff: &Diff) -> Csv {
 }
 
 fn write(columns: &str, rows: impl IntoIterator<Item = impl Serialize>) -> Csv {
-    let mut sheet = Sheet::new(columns)?;
+    let mut sheet = Sheet::with_header(columns)?;
     for row in rows {
         let row = serde_json::to_value(row)?;
         sheet.add(columns.split(' ').map(|column| plain(column.split('.').fold(&row, |value, key| &value[key]))))?;
@@ -112,10 +121,14 @@ struct Sheet {
 }
 
 impl Sheet {
-    fn new(columns: &str) -> csv::Result<Self> {
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        csv.write_record(columns.split(' ').map(|column| column.replace('.', "_")))?;
-        Ok(Self { csv, cell: String::new() })
+    fn new() -> Self {
+        Self { csv: csv::Writer::from_writer(Vec::new()), cell: String::new() }
+    }
+
+    fn with_header(columns: &str) -> anyhow::Result<Self> {
+        let mut sheet = Self::new();
+        sheet.add(columns.split(' ').map(|column| column.replace('.', "_")))?;
+        Ok(sheet)
     }
 
     fn add(&mut self, cells: impl IntoIterator<Item = impl Display>) -> anyhow::Result<()> {

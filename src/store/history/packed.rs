@@ -4,40 +4,37 @@
 //! queries do. Cells are set apart by bytes that UTF-8 never has, so nothing needs escaping.
 
 use anyhow::Context;
+use rayon::prelude::*;
 
 use crate::store::columns::Row;
 
 const BETWEEN: u8 = 0xff;
 const NULL: u8 = 0xfe;
+/// Fewer are read sooner than another thread wakes.
+const ROWS_PER_THREAD: usize = 500;
 
-/// A query for one blob with every row of `query`, in its order.
+/// A query for one blob with every row of `query`. SQLite keeps the order of a subquery that feeds `group_concat`.
 pub(super) fn pack(query: &str, columns: &[&str]) -> String {
     let cells: Vec<String> =
         columns.iter().map(|name| format!("ifnull(\"{name}\", x'{NULL:x}'), x'{BETWEEN:x}'")).collect();
     format!("SELECT CAST(ifnull(group_concat(concat({}), ''), '') AS BLOB) FROM ({query})", cells.join(", "))
 }
 
-pub(super) fn unpack<T>(
+pub(super) fn unpack<T: Send>(
     blob: &[u8],
     columns: &[&str],
-    read: impl Fn(&dyn Row) -> anyhow::Result<T>,
+    read: impl Fn(&dyn Row) -> anyhow::Result<T> + Sync,
 ) -> anyhow::Result<Vec<T>> {
-    let (mut rows, mut start) = (Vec::new(), 0);
-    let mut row = Packed { columns, cells: Vec::new() };
-    for end in memchr::memchr_iter(BETWEEN, blob) {
-        row.cells.push(&blob[start..end]);
-        start = end + 1;
-        if row.cells.len() == columns.len() {
-            rows.push(read(&row)?);
-            row.cells.clear();
-        }
-    }
-    Ok(rows)
+    let mut start = 0;
+    let cells: Vec<&[u8]> =
+        memchr::memchr_iter(BETWEEN, blob).map(|end| &blob[std::mem::replace(&mut start, end + 1)..end]).collect();
+    let rows = cells.par_chunks_exact(columns.len()).with_min_len(ROWS_PER_THREAD);
+    rows.map(|cells| read(&Packed { columns, cells })).collect()
 }
 
 struct Packed<'a> {
     columns: &'a [&'a str],
-    cells: Vec<&'a [u8]>,
+    cells: &'a [&'a [u8]],
 }
 
 impl Row for Packed<'_> {

@@ -106,12 +106,15 @@ impl Store {
     ) -> anyhow::Result<BTreeMap<String, Vec<RunMark>>> {
         let mut sql = Sql::new(self.dialect);
         let query = format!(
-            "SELECT r.workspace, r.id, r.status, r.started_at, (SELECT COUNT(*) FROM events WHERE run = r.id) AS news \
-             FROM workspaces w CROSS JOIN runs r {} WHERE {} AND r.workspace = w.name AND r.speculative = 0 \
-             AND r.id > COALESCE((SELECT id FROM runs WHERE workspace = w.name AND speculative = 0 \
-             ORDER BY id DESC LIMIT 1 OFFSET {count}), 0) ORDER BY r.id",
+            "SELECT workspace, id, status, started_at, \
+             CAST(CAST(EXISTS (SELECT 1 FROM events WHERE run = runs.id) AS INTEGER) AS BIGINT) AS news FROM runs \
+             WHERE speculative = 0 AND id IN (SELECT r.id FROM workspaces w CROSS JOIN runs r {} WHERE {} \
+             AND r.workspace = w.name AND r.id > COALESCE((SELECT id FROM runs o WHERE workspace = w.name \
+             AND NOT EXISTS (SELECT 1 FROM runs {} WHERE id = o.id AND speculative = 1) \
+             ORDER BY id DESC LIMIT 1 OFFSET {count}), 0)) ORDER BY id",
             sql.indexed_by("runs_by_workspace"),
             sql.one_of("w.name", workspaces),
+            sql.indexed_by("runs_speculative"),
         );
         let marks = sql.fetch_many(&self.reader, query, |row| {
             let (id, status, started_at) =

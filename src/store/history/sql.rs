@@ -89,11 +89,11 @@ impl Sql {
     }
 
     /// The same, and quicker from some dozens of rows on. SQLite gives at most a gigabyte this way.
-    pub async fn fetch_many<T>(
+    pub async fn fetch_many<T: Send>(
         self,
         pool: &AnyPool,
         text: String,
-        read: impl Fn(&dyn Row) -> anyhow::Result<T>,
+        read: impl Fn(&dyn Row) -> anyhow::Result<T> + Sync,
     ) -> anyhow::Result<Vec<T>> {
         if self.dialect == Dialect::Postgres {
             return self.fetch(pool, text, read).await;
