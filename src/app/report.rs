@@ -93,7 +93,7 @@ async fn build(app: &App, mut selection: Selection, scope: Vec<String>, window: 
     selection.mark_ignored(&mut resolved);
     let (workspaces, trend) = tokio::try_join!(
         history::statuses(app, &selection, now),
-        history::trend_of(app, &selection, WEEKS_OF_TREND, 7, now),
+        history::trend_of(app, selection.names(), WEEKS_OF_TREND, 7, now),
     )?;
     let rules = config.alerts.rules.ignore.iter();
     let sections = sections(Facts {

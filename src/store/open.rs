@@ -101,6 +101,8 @@ impl Store {
 fn pool(options: &AnyConnectOptions, size: u32, settings: &'static str) -> AnyPool {
     AnyPoolOptions::new()
         .max_connections(size)
+        // A file cannot hang up, and each test is one more wait for a core.
+        .test_before_acquire(options.database_url.scheme() != "sqlite")
         .acquire_timeout(Duration::from_secs(45))
         .after_connect(move |connection, _| Box::pin(async move { connection.execute(settings).await.map(drop) }))
         .connect_lazy_with(options.clone().disable_statement_logging())

@@ -16,6 +16,9 @@ use super::joined;
 /// How long a pipe may stay silent once the program has ended. Only a process that left the group keeps it open.
 const SILENCE: Duration = Duration::from_millis(250);
 
+/// Not 19, where a provider on a machine that others keep busy could miss the minute that it has to start.
+const NICENESS: i32 = 15;
+
 const PIPE_CAPACITY: usize = 2 << 20;
 
 pub(super) struct Limits<'a> {
@@ -134,5 +137,5 @@ impl Drop for Pipe {
 /// Plans fill every core, and pages, leases and alerts must not wait behind them.
 pub(super) fn yield_to_planwatch(group: Pid) {
     // Refused only when planwatch itself is nicer than this.
-    let _ = setpriority_pgrp(Some(group), 10);
+    let _ = setpriority_pgrp(Some(group), NICENESS);
 }

@@ -9,8 +9,8 @@ use crate::domain::run::{Route, Run, RunId, RunStatus};
 
 pub async fn runs(app: &App, query: &RunQuery, paging: Paging, now: Timestamp) -> Answer<RunList> {
     let filter = query.check(now, &app.config().timezone)?;
-    let selection = Selection::load(app, &query.scope, now).await?;
-    let mut runs = app.store.search_runs(&filter, selection.names(), paging).await?;
+    let names = Selection::load_names(app, &query.scope, now).await?;
+    let mut runs = app.store.search_runs(&filter, names.as_deref(), paging).await?;
     let next_offset = paging.cut(&mut runs);
     Ok(RunList { runs, next_offset })
 }

@@ -53,6 +53,14 @@ impl Selection {
         Ok(selection)
     }
 
+    /// For a question that needs only [`Self::names`], which for the whole fleet takes no reading.
+    pub async fn load_names(app: &App, scope: &Scope, now: Timestamp) -> Answer<Option<Vec<String>>> {
+        if scope.workspace.is_empty() && scope.label.is_empty() {
+            return Ok(None);
+        }
+        Ok(Self::load(app, scope, now).await?.names)
+    }
+
     pub fn narrow(&mut self, keep: impl Fn(&WorkspaceRecord) -> bool) {
         self.members.retain(|_, member| keep(&member.record));
         self.names = Some(self.members.keys().cloned().collect());

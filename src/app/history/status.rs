@@ -61,17 +61,17 @@ pub async fn recent_runs(app: &App, workspaces: &[String], count: u32) -> Answer
 
 /// `points` points, `days_apart` from each other and ending at `now`.
 pub async fn trend(app: &App, scope: &Scope, points: u8, days_apart: u8, now: Timestamp) -> Answer<Vec<TrendPoint>> {
-    trend_of(app, &Selection::load(app, scope, now).await?, points, days_apart, now).await
+    trend_of(app, Selection::load_names(app, scope, now).await?.as_deref(), points, days_apart, now).await
 }
 
 pub(in crate::app) async fn trend_of(
     app: &App,
-    selection: &Selection,
+    workspaces: Option<&[String]>,
     points: u8,
     days_apart: u8,
     now: Timestamp,
 ) -> Answer<Vec<TrendPoint>> {
     let step = SignedDuration::from_hours(24 * i64::from(days_apart.max(1)));
     let times = (0..i32::from(points.max(1))).rev().filter_map(|back| now.checked_sub(step * back).ok());
-    Ok(app.store.trend(selection.names(), &times.collect::<Vec<_>>()).await?)
+    Ok(app.store.trend(workspaces, &times.collect::<Vec<_>>()).await?)
 }

@@ -77,6 +77,8 @@ pub struct FindingQuery {
     pub until: Option<String>,
     /// Only what opened or reopened between `since` and `until`, not all that was open then.
     pub new: bool,
+    /// For a form that shows no cause: leaves them out where that saves time.
+    pub brief: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -134,6 +136,7 @@ pub struct FindingFilter {
     pub types: Vec<Pattern>,
     pub addresses: Vec<Pattern>,
     pub paths: Vec<Pattern>,
+    pub brief: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -157,6 +160,7 @@ impl FindingQuery {
             types: patterns("type", listed(&self.resource_type))?,
             addresses: patterns("address", self.address.iter().map(String::as_str))?,
             paths: patterns("path", self.path.iter().map(String::as_str))?,
+            brief: self.brief,
         })
     }
 

@@ -11,7 +11,7 @@ use super::{Visit, attachment, or_mistake, render_with_mistake};
 use crate::app::{App, alerts, history};
 use crate::config::http::Page;
 use crate::domain::finding::{Kind, Severity};
-use crate::domain::history::{FindingDetail, FindingList, History, Paging, StatusFilter};
+use crate::domain::history::{FindingDetail, FindingList, FindingQuery, History, Paging, StatusFilter};
 use crate::domain::tracked::Status;
 use crate::http::Web;
 use crate::http::problem::Problem;
@@ -55,7 +55,8 @@ pub async fn csv(
     v: Visit,
     Params(filters): Params<FindingParams>,
 ) -> Result<Response, Problem> {
-    let list = history::findings(&web.app, &filters.into(), Paging::first(MOST_IN_CSV), v.now).await?;
+    let query = FindingQuery { brief: true, ..filters.into() };
+    let list = history::findings(&web.app, &query, Paging::first(MOST_IN_CSV), v.now).await?;
     if list.next_offset.is_some() {
         let why =
             format!("over {MOST_IN_CSV} findings match; narrow the filters, or run `planwatch findings --format csv`");

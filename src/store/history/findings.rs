@@ -44,7 +44,7 @@ impl Store {
         }
         let order_and_page = format!("{LISTING_ORDER} {}", limit(paging));
         if status == Some(StatusFilter::Open) {
-            let select = select_open(&sql, now);
+            let select = select_open(&sql, filter.brief, now);
             let query = format!("{select} WHERE {} {order_and_page}", conditions.join(" AND "));
             return sql.fetch_many(&self.reader, query, listed).await;
         }
@@ -119,10 +119,11 @@ pub(super) fn life_so_far(before: &str) -> String {
 }
 
 /// Reads only two indexes, which hold all that is shown.
-fn select_open(sql: &Sql, now: Timestamp) -> String {
+fn select_open(sql: &Sql, brief: bool, now: Timestamp) -> String {
     let [revisions, findings] = ["revisions_open", "findings_open_by_revision"].map(|index| sql.indexed_by(index));
     let from = format!("revisions v {revisions} JOIN findings f {findings} ON f.revision = v.id AND f.status = 'open'");
-    select_findings(LIFE, &from, &ms(now).to_string())
+    let select = select_findings(LIFE, &from, &ms(now).to_string());
+    if brief { select.replacen("v.cause", "CAST(NULL AS TEXT) AS cause", 1) } else { select }
 }
 
 fn select_latest(now: Timestamp) -> String {
