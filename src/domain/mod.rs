@@ -1,7 +1,7 @@
 //! The product's vocabulary and rules. Nothing here does I/O or reads the clock.
 
 #[macro_use]
-mod names;
+pub(crate) mod names;
 
 pub mod acknowledgement;
 pub mod alert;

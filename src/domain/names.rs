@@ -1,5 +1,9 @@
 //! Enums that users, JSON and the database all spell the same way.
 
+use std::fmt;
+use std::marker::PhantomData;
+use std::str::FromStr;
+
 #[derive(Debug, thiserror::Error)]
 #[error("{given:?} is not one of: {}", .known.join(", "))]
 pub struct UnknownName {
@@ -16,6 +20,28 @@ pub fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .filter(|(likeness, _)| *likeness > 0.7)
         .map(|(_, candidate)| candidate)
+}
+
+/// In any letter case, and with `-` for `_`.
+pub(crate) fn spells(text: &str, name: &str) -> bool {
+    let text = text.trim();
+    let plain = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
+    text.len() == name.len() && text.bytes().map(plain).eq(name.bytes())
+}
+
+/// Parses a name without copying it, which a listing of thousands of findings feels.
+pub(crate) struct Parse<T>(pub PhantomData<T>);
+
+impl<T: FromStr<Err = UnknownName>> serde::de::Visitor<'_> for Parse<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
 }
 
 /// Declares a fieldless enum, ordered as written, with snake_case names that parse in any letter case.
@@ -48,8 +74,7 @@ macro_rules! named_enum {
             type Err = $crate::domain::UnknownName;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let name = text.trim().replace('-', "_");
-                let found = Self::ALL.iter().find(|one| one.as_str().eq_ignore_ascii_case(&name));
+                let found = Self::ALL.iter().find(|one| $crate::domain::names::spells(text, one.as_str()));
                 found.copied().ok_or_else(|| $crate::domain::UnknownName {
                     given: text.to_owned(),
                     known: <Self as strum::VariantNames>::VARIANTS,
@@ -59,7 +84,7 @@ macro_rules! named_enum {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                <String as serde::Deserialize>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                deserializer.deserialize_str($crate::domain::names::Parse(std::marker::PhantomData))
             }
         }
     };

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::TryFutureExt;
 use jiff::Timestamp;
 
 use super::{Answer, QueryError, Selection, suggest};
@@ -17,16 +18,20 @@ const SHORTEST_ID: usize = 4;
 
 pub async fn findings(app: &App, query: &FindingQuery, paging: Paging, now: Timestamp) -> Answer<FindingList> {
     let filter = query.check(now, &app.config().timezone)?;
-    let selection = Selection::load(app, &query.scope, now).await?;
-    let window = filter.when.window(now);
-    let mut findings = Vec::new();
-    if !window.is_empty() {
-        findings = app.store.search_findings(&filter, selection.names(), paging, now).await?;
-    }
+    let (window, load) = (filter.when.window(now), Selection::load(app, &query.scope, now));
+    let (selection, mut findings) = if window.is_empty() {
+        (load.await?, Vec::new())
+    } else if query.scope.is_everything() {
+        tokio::try_join!(load, app.store.search_findings(&filter, None, paging, now).err_into())?
+    } else {
+        let selection = load.await?;
+        let findings = app.store.search_findings(&filter, selection.names(), paging, now).await?;
+        (selection, findings)
+    };
     let next_offset = paging.cut(&mut findings);
     selection.mark_ignored(&mut findings);
     let shows = |name: &str| findings.iter().any(|one| one.stored.workspace == name);
-    let caveats = selection.caveats(app, window, shows).await?;
+    let caveats = if query.brief { Vec::new() } else { selection.caveats(app, window, shows).await? };
     let at = if let When::At(time) = filter.when { Some(time) } else { None };
     Ok(FindingList { findings, at, next_offset, caveats })
 }

@@ -55,7 +55,7 @@ impl Selection {
 
     /// For a question that needs only [`Self::names`], which for the whole fleet takes no reading.
     pub async fn load_names(app: &App, scope: &Scope, now: Timestamp) -> Answer<Option<Vec<String>>> {
-        if scope.workspace.is_empty() && scope.label.is_empty() {
+        if scope.is_everything() {
             return Ok(None);
         }
         Ok(Self::load(app, scope, now).await?.names)

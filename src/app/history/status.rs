@@ -1,17 +1,24 @@
 //! How the fleet stands, and how it has been going.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Answer, Selection};
 use crate::app::App;
 use crate::domain::history::{Health, OpenCount, RunMark, Scope, SeverityCounts, TrendPoint, WorkspaceStatus};
+use crate::domain::run::Run;
 
 /// Worst first. A workspace that has left the configuration is listed while it has open findings, or by name.
 pub async fn status(app: &App, scope: &Scope, now: Timestamp) -> Answer<Vec<WorkspaceStatus>> {
-    let mut workspaces = statuses(app, &Selection::load(app, scope, now).await?, now).await?;
+    let load = Selection::load(app, scope, now);
+    let mut workspaces = if scope.is_everything() {
+        let (selection, standing) = tokio::try_join!(load, standing(app, None))?;
+        describe(&selection, standing, now)
+    } else {
+        statuses(app, &load.await?, now).await?
+    };
     workspaces
         .retain(|one| one.health != Health::Removed || one.open.total() > 0 || scope.workspace.contains(&one.name));
     workspaces.sort_by_key(|one| {
@@ -23,10 +30,19 @@ pub async fn status(app: &App, scope: &Scope, now: Timestamp) -> Answer<Vec<Work
 
 /// By name.
 pub(in crate::app) async fn statuses(app: &App, selection: &Selection, now: Timestamp) -> Answer<Vec<WorkspaceStatus>> {
-    let (last_runs, open) =
-        tokio::try_join!(app.store.last_runs(selection.names()), app.store.open_counts(selection.names()))?;
-    let mut last_runs: BTreeMap<_, _> = last_runs.into_iter().map(|run| (run.workspace.clone(), run)).collect();
-    let mut counts = BTreeMap::<String, Vec<OpenCount>>::new();
+    Ok(describe(selection, standing(app, selection.names()).await?, now))
+}
+
+/// Last runs, and open findings by workspace.
+type Standing = (Vec<Run>, Vec<(String, OpenCount)>);
+
+async fn standing(app: &App, workspaces: Option<&[String]>) -> Answer<Standing> {
+    Ok(tokio::try_join!(app.store.last_runs(workspaces), app.store.open_counts(workspaces))?)
+}
+
+fn describe(selection: &Selection, (last_runs, open): Standing, now: Timestamp) -> Vec<WorkspaceStatus> {
+    let mut last_runs: HashMap<_, _> = last_runs.into_iter().map(|run| (run.workspace.clone(), run)).collect();
+    let mut counts = HashMap::<String, Vec<OpenCount>>::default();
     open.into_iter().for_each(|(workspace, count)| counts.entry(workspace).or_default().push(count));
 
     let mut workspaces = Vec::new();
@@ -51,11 +67,11 @@ pub(in crate::app) async fn statuses(app: &App, selection: &Selection, now: Time
             requested: record.requested,
         });
     }
-    Ok(workspaces)
+    workspaces
 }
 
 /// The last `count` runs of each of `workspaces` that has any, oldest first.
-pub async fn recent_runs(app: &App, workspaces: &[String], count: u32) -> Answer<BTreeMap<String, Vec<RunMark>>> {
+pub async fn recent_runs(app: &App, workspaces: &[String], count: u32) -> Answer<HashMap<String, Vec<RunMark>>> {
     Ok(app.store.recent_runs(workspaces, count).await?)
 }
 

@@ -58,6 +58,10 @@ impl Scope {
     pub fn of(workspace: &str) -> Self {
         Self { workspace: vec![workspace.to_owned()], label: Vec::new() }
     }
+
+    pub fn is_everything(&self) -> bool {
+        self.workspace.is_empty() && self.label.is_empty()
+    }
 }
 
 /// A finding must match one value of each list that is not empty.
@@ -77,7 +81,7 @@ pub struct FindingQuery {
     pub until: Option<String>,
     /// Only what opened or reopened between `since` and `until`, not all that was open then.
     pub new: bool,
-    /// For a form that shows no cause: leaves them out where that saves time.
+    /// For a form that shows neither causes nor caveats, which may then be left out.
     pub brief: bool,
 }
 

@@ -7,6 +7,7 @@ use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::Redirect;
 use jiff::Timestamp;
+use rayon::prelude::*;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -25,6 +26,7 @@ use crate::http::questions::{self, ScopeParams};
 use crate::render::words;
 
 const RUNS_IN_STRIP: u32 = 14;
+const ROWS_PER_THREAD: usize = 50;
 const LISTED_ON_WORKSPACE: Paging = Paging::first(10);
 
 #[derive(Deserialize, IntoParams)]
@@ -44,6 +46,21 @@ struct FleetPage {
     chart: Chart,
     channel_problems: Vec<String>,
     paging: Paging,
+}
+
+impl FleetPage {
+    fn rows(&self) -> askama::Result<Vec<String>> {
+        let workspaces = self.list.workspaces.par_iter().with_min_len(ROWS_PER_THREAD);
+        workspaces.map(|w| FleetRow { v: &self.v, w, strip: self.list.strips.get(&w.name) }.render()).collect()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "fleet_row.html")]
+struct FleetRow<'a> {
+    v: &'a Visit,
+    w: &'a WorkspaceStatus,
+    strip: Option<&'a Vec<RunMark>>,
 }
 
 #[derive(Default)]
@@ -96,7 +113,7 @@ struct Listing {
     totals: Totals,
     matching: usize,
     workspaces: Vec<WorkspaceStatus>,
-    strips: BTreeMap<String, Vec<RunMark>>,
+    strips: foldhash::HashMap<String, Vec<RunMark>>,
     next_offset: Option<u32>,
 }
 

@@ -25,40 +25,17 @@ pub fn findings(findings: &[ListedFinding]) -> Csv {
 
 /// Spelled out, since a fleet has thousands of findings and going through their JSON takes five times as long.
 fn finding_rows(findings: &[ListedFinding]) -> Csv {
-    fn maybe(value: &Option<impl Display>) -> &dyn Display {
-        value.as_ref().map_or(&"", |value| value)
-    }
     let mut sheet = Sheet::new();
     for ListedFinding { stored, opened_at, reopenings } in findings {
         let finding = &stored.finding;
         let (by, why) = stored.acknowledged.as_ref().map(|one| (&one.by, &one.reason)).unzip();
-        let cells: [&dyn Display; _] = [
-            &stored.id,
-            &stored.workspace,
-            &stored.status,
-            &finding.severity,
-            &finding.kind,
-            &finding.address,
-            &finding.resource_type,
-            &finding.holds_data,
-            maybe(&finding.order),
-            maybe(&finding.reason),
-            maybe(&finding.drift),
-            maybe(&finding.next_apply),
-            &finding.paths.join(" "),
-            &stored.first_seen,
-            opened_at,
-            &stored.last_seen,
-            maybe(&stored.resolved_at),
-            maybe(&stored.outcome),
-            reopenings,
-            maybe(&finding.file),
-            maybe(&finding.line),
-            maybe(&by),
-            maybe(&why),
-            maybe(&stored.ignored),
-        ];
-        sheet.add(cells)?;
+        sheet.text(&stored.id).text(&stored.workspace).own(stored.status).own(finding.severity).own(finding.kind);
+        sheet.text(&finding.address).text(&finding.resource_type).own(finding.holds_data).maybe_own(finding.order);
+        sheet.maybe_text(finding.reason.as_ref()).maybe_own(finding.drift).maybe_own(finding.next_apply);
+        sheet.text(&finding.paths.join(" ")).own(stored.first_seen).own(opened_at).own(stored.last_seen);
+        sheet.maybe_own(stored.resolved_at).maybe_own(stored.outcome).own(reopenings);
+        sheet.maybe_text(finding.file.as_ref()).maybe_own(finding.line);
+        sheet.maybe_text(by).maybe_text(why).maybe_text(stored.ignored.as_ref()).end_row()?;
     }
     sheet.finish()
 }
@@ -101,7 +78,10 @@ fn write(columns: &str, rows: impl IntoIterator<Item = impl Serialize>) -> Csv {
     let mut sheet = Sheet::with_header(columns)?;
     for row in rows {
         let row = serde_json::to_value(row)?;
-        sheet.add(columns.split(' ').map(|column| plain(column.split('.').fold(&row, |value, key| &value[key]))))?;
+        for column in columns.split(' ') {
+            sheet.text(&plain(column.split('.').fold(&row, |value, key| &value[key])));
+        }
+        sheet.end_row()?;
     }
     sheet.finish()
 }
@@ -117,32 +97,53 @@ fn plain(value: &Value) -> String {
 
 struct Sheet {
     csv: csv::Writer<Vec<u8>>,
+    row: csv::ByteRecord,
     cell: String,
 }
 
 impl Sheet {
     fn new() -> Self {
-        Self { csv: csv::Writer::from_writer(Vec::new()), cell: String::new() }
+        Self { csv: csv::Writer::from_writer(Vec::new()), row: csv::ByteRecord::new(), cell: String::new() }
     }
 
-    fn with_header(columns: &str) -> anyhow::Result<Self> {
+    fn with_header(columns: &str) -> csv::Result<Self> {
         let mut sheet = Self::new();
-        sheet.add(columns.split(' ').map(|column| column.replace('.', "_")))?;
+        sheet.csv.write_record(columns.split(' ').map(|column| column.replace('.', "_")))?;
         Ok(sheet)
     }
 
-    fn add(&mut self, cells: impl IntoIterator<Item = impl Display>) -> anyhow::Result<()> {
-        for value in cells {
-            self.cell.clear();
-            write!(self.cell, "{value}")?;
-            let mut text = terminal(&self.cell);
-            // A spreadsheet would run it as a formula.
-            if text.trim_start().starts_with(['=', '+', '-', '@']) {
-                text.to_mut().insert(0, '\'');
-            }
-            self.csv.write_field(&*text)?;
+    fn text(&mut self, text: &str) -> &mut Self {
+        let mut text = terminal(text);
+        // A spreadsheet would run it as a formula.
+        if text.trim_start().starts_with(['=', '+', '-', '@']) {
+            text.to_mut().insert(0, '\'');
         }
-        Ok(self.csv.write_record(None::<&[u8]>)?)
+        self.row.push_field(text.as_bytes());
+        self
+    }
+
+    fn maybe_text(&mut self, text: Option<&String>) -> &mut Self {
+        self.text(text.map_or("", String::as_str))
+    }
+
+    /// A name, number or time of our own, which needs no guard.
+    fn own(&mut self, value: impl Display) -> &mut Self {
+        self.maybe_own(Some(value))
+    }
+
+    fn maybe_own(&mut self, value: Option<impl Display>) -> &mut Self {
+        self.cell.clear();
+        if let Some(value) = value {
+            _ = write!(self.cell, "{value}");
+        }
+        self.row.push_field(self.cell.as_bytes());
+        self
+    }
+
+    fn end_row(&mut self) -> csv::Result<()> {
+        self.csv.write_byte_record(&self.row)?;
+        self.row.clear();
+        Ok(())
     }
 
     fn finish(self) -> Csv {

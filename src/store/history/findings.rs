@@ -121,9 +121,14 @@ pub(super) fn life_so_far(before: &str) -> String {
 /// Reads only two indexes, which hold all that is shown.
 fn select_open(sql: &Sql, brief: bool, now: Timestamp) -> String {
     let [revisions, findings] = ["revisions_open", "findings_open_by_revision"].map(|index| sql.indexed_by(index));
-    let from = format!("revisions v {revisions} JOIN findings f {findings} ON f.revision = v.id AND f.status = 'open'");
-    let select = select_findings(LIFE, &from, &ms(now).to_string());
-    if brief { select.replacen("v.cause", "CAST(NULL AS TEXT) AS cause", 1) } else { select }
+    let columns =
+        if brief { &FINDING_COLUMNS.replace("v.cause", "CAST(NULL AS TEXT) AS cause") } else { FINDING_COLUMNS };
+    format!(
+        "SELECT {columns}, {LIFE} FROM revisions v {revisions} \
+         JOIN findings f {findings} ON f.revision = v.id AND f.status = 'open' \
+         LEFT JOIN acknowledgements a ON a.finding = f.id AND a.ended_at IS NULL AND (a.until IS NULL OR a.until > {})",
+        ms(now)
+    )
 }
 
 fn select_latest(now: Timestamp) -> String {

@@ -78,8 +78,9 @@ impl Store {
     /// `times` must rise. Works back from what is open now, so it reads no revision that ended before them.
     pub async fn trend(&self, workspaces: Option<&[String]>, times: &[Timestamp]) -> anyhow::Result<Vec<TrendPoint>> {
         let mut sql = Sql::new(self.dialect);
-        let kinds = literals(Kind::ALL.iter().filter(|kind| !needs_attention(**kind)));
-        let counted = format!("kind NOT IN {kinds} AND {}", sql.within("workspace", workspaces));
+        // Quicker than NOT IN, for which SQLite builds an index.
+        let kinds = Kind::ALL.iter().filter(|kind| !needs_attention(**kind)).map(|kind| format!("kind <> '{kind}'"));
+        let counted = kinds.chain([sql.within("workspace", workspaces)]).collect::<Vec<_>>().join(" AND ");
         let count = |index, condition| {
             let index = sql.indexed_by(index);
             format!("(SELECT COUNT(*) FROM revisions {index} WHERE severity = level AND {condition} AND {counted})")

@@ -15,9 +15,9 @@ const ROWS_PER_THREAD: usize = 500;
 
 /// A query for one blob with every row of `query`. SQLite keeps the order of a subquery that feeds `group_concat`.
 pub(super) fn pack(query: &str, columns: &[&str]) -> String {
-    let cells: Vec<String> =
-        columns.iter().map(|name| format!("ifnull(\"{name}\", x'{NULL:x}'), x'{BETWEEN:x}'")).collect();
-    format!("SELECT CAST(ifnull(group_concat(concat({}), ''), '') AS BLOB) FROM ({query})", cells.join(", "))
+    let cells: Vec<String> = columns.iter().map(|name| format!("ifnull(\"{name}\", x'{NULL:x}')")).collect();
+    let row = format!("concat_ws(x'{BETWEEN:x}', {}, '')", cells.join(", "));
+    format!("SELECT CAST(ifnull(group_concat({row}, ''), '') AS BLOB) FROM ({query})")
 }
 
 pub(super) fn unpack<T: Send>(
@@ -29,7 +29,8 @@ pub(super) fn unpack<T: Send>(
     let cells: Vec<&[u8]> =
         memchr::memchr_iter(BETWEEN, blob).map(|end| &blob[std::mem::replace(&mut start, end + 1)..end]).collect();
     let rows = cells.par_chunks_exact(columns.len()).with_min_len(ROWS_PER_THREAD);
-    rows.map(|cells| read(&Packed { columns, cells })).collect()
+    // In two steps, since only a plain list is filled in place.
+    rows.map(|cells| read(&Packed { columns, cells })).collect::<Vec<_>>().into_iter().collect()
 }
 
 struct Packed<'a> {

@@ -1,6 +1,6 @@
 //! Lists runs, and rebuilds what each one found.
 
-use std::collections::BTreeMap;
+use foldhash::HashMap;
 
 use super::sql::{Sql, limit, literals, ms};
 use crate::domain::finding::Finding;
@@ -103,7 +103,7 @@ impl Store {
         &self,
         workspaces: &[String],
         count: u32,
-    ) -> anyhow::Result<BTreeMap<String, Vec<RunMark>>> {
+    ) -> anyhow::Result<HashMap<String, Vec<RunMark>>> {
         let mut sql = Sql::new(self.dialect);
         let query = format!(
             "SELECT workspace, id, status, started_at, \
@@ -121,7 +121,7 @@ impl Store {
                 (get(row, "id")?, get::<Named<_>>(row, "status")?.0, get(row, "started_at")?);
             Ok((get(row, "workspace")?, RunMark { id, status, started_at, had_news: get(row, "news")? }))
         });
-        let mut strips = BTreeMap::<String, Vec<_>>::new();
+        let mut strips = HashMap::<String, Vec<_>>::default();
         marks.await?.into_iter().for_each(|(workspace, mark)| strips.entry(workspace).or_default().push(mark));
         Ok(strips)
     }
