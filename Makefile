@@ -23,8 +23,10 @@ lint: tools
 soak: tools
 	SOAK=1 cargo test --locked --release --no-fail-fast
 
+# Times the binary that users get. The one beside the benchmarks is larger, and starts more slowly.
 bench: tools
-	cargo bench --locked --no-fail-fast --bench '$(or $(BENCH),*)'
+	cargo install --locked --quiet --force --path . --root target/installed --target-dir target
+	TESTED_BINARY='$(CURDIR)/target/installed/bin/planwatch' cargo bench --locked --no-fail-fast --bench '$(or $(BENCH),*)'
 
 tools:
 	tests/tools/install test

@@ -8,11 +8,13 @@ mod support;
 #[path = "../tests/history/year.rs"]
 mod year;
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use rustix::process::Signal;
-use site::{HTTP, Site};
+use site::{ADMIN, HTTP, Site};
 use support::{Project, Receiver, stand_in, wait_until};
 
 const TARGET_MS: f64 = 50.0;
@@ -113,11 +115,23 @@ fn requests(site: &Site) -> Vec<Request> {
     reads.chain(writes.map(|(path, body)| (path, Some(body)))).collect()
 }
 
+/// To the answer's last byte. What a client then does with a megabyte is not the server's time.
 fn time(site: &Site, (path, body): &Request) -> (f64, f64) {
+    let (method, body) = body.as_ref().map_or(("GET", ""), |body| ("POST", body));
+    let request = format!(
+        "{method} {path} HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {ADMIN}\r\nConnection: close\r\n\
+         Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+        site.address,
+        body.len()
+    );
+    let mut answer = Vec::new();
     let mut times = [(); REPEATS].map(|()| {
+        answer.clear();
         let start = Instant::now();
-        let reply = body.clone().map_or_else(|| site.get(path), |body| site.post(path, body));
-        assert!(reply.status < 300, "{path}: {}", reply.shown());
+        let mut stream = TcpStream::connect(&site.address).unwrap();
+        stream.write_all(request.as_bytes()).unwrap();
+        stream.read_to_end(&mut answer).unwrap();
+        assert!(answer.starts_with(b"HTTP/1.1 2"), "{path}: {}", String::from_utf8_lossy(&answer));
         start.elapsed().as_secs_f64() * 1e3
     });
     times.sort_by(f64::total_cmp);

@@ -7,7 +7,11 @@ pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// `TESTED_BINARY` names another build, such as one without the features that our test libraries switch on.
 pub fn planwatch() -> PathBuf {
+    if let Some(binary) = std::env::var_os("TESTED_BINARY") {
+        return binary.into();
+    }
     // An example is not told where the binary is; it sits one folder above.
     let beside_example = || std::env::current_exe().unwrap().parent().unwrap().with_file_name("planwatch");
     option_env!("CARGO_BIN_EXE_planwatch").map_or_else(beside_example, PathBuf::from)
