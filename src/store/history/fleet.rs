@@ -133,7 +133,10 @@ impl Store {
                 times: get(row, "times")?,
             })
         };
-        sql.fetch_many(&self.reader, query, read).await
+        let mut lapses = sql.fetch_many(&self.reader, query, read).await?;
+        // Here, since the order of names in PostgreSQL depends on its locale.
+        lapses.sort_by(|a, b| (&a.workspace, a.reason).cmp(&(&b.workspace, b.reason)));
+        Ok(lapses)
     }
 
     /// Absent until pruning has dropped something.
