@@ -15,8 +15,6 @@ const LIFE: &str = "f.opened_at, f.reopenings";
 const LISTING_ORDER: &str = "ORDER BY v.severity DESC, v.from_time DESC, v.id DESC";
 /// Up to this many workspaces have so few revisions that sorting them all beats searching in order.
 const FEW_WORKSPACES: usize = 4;
-/// All of a long history can outgrow one value of SQLite's.
-const MOST_AT_ONCE: u32 = 100_000;
 
 impl Store {
     /// Each finding comes once, as the last of its revisions that matches.
@@ -68,11 +66,7 @@ impl Store {
             }
             Ok(found)
         };
-        if paging.limit <= MOST_AT_ONCE {
-            sql.fetch_many(&self.reader, query, read).await
-        } else {
-            sql.fetch(&self.reader, query, read).await
-        }
+        sql.fetch_many(&self.reader, query, read).await
     }
 
     /// The first few whose id starts with `prefix`.

@@ -10,7 +10,11 @@ use crate::domain::history::{Paging, Pattern};
 use crate::store::Dialect;
 use crate::store::columns::Row;
 
+/// `SQLITE_TOOBIG`: the answer does not fit in one value.
+const OVER_A_GIGABYTE: &str = "18";
+
 /// Collects the text that a query binds. Numbers and times are written into it, being safe as they are.
+#[derive(Clone)]
 pub(super) struct Sql {
     dialect: Dialect,
     texts: Vec<String>,
@@ -88,7 +92,7 @@ impl Sql {
         self.rows(pool, text).await?.iter().map(|row| read(row)).collect()
     }
 
-    /// The same, and quicker from some dozens of rows on. SQLite gives at most a gigabyte this way.
+    /// The same, and quicker from some dozens of rows on.
     pub async fn fetch_many<T: Send>(
         self,
         pool: &AnyPool,
@@ -101,8 +105,12 @@ impl Sql {
         let mut connection = pool.acquire().await?;
         let statement = connection.prepare(AssertSqlSafe(text.as_str()).into_sql_str()).await?;
         let columns: Vec<&str> = statement.columns().iter().map(Column::name).collect();
-        let rows = self.rows(&mut *connection, packed::pack(&text, &columns)).await?;
-        packed::unpack(rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)?, &columns, read)
+        match self.clone().rows(&mut *connection, packed::pack(&text, &columns)).await {
+            Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(OVER_A_GIGABYTE) => {
+                self.rows(&mut *connection, text).await?.iter().map(|row| read(row)).collect()
+            }
+            rows => packed::unpack(rows?.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)?, &columns, read),
+        }
     }
 
     fn rows<'e>(
