@@ -40,10 +40,12 @@ fn present_and_released() -> (Project, Project) {
     let file = released.write("data/planwatch.db", "");
     with_database(&format!("sqlite://{}", file.display()), async |db| {
         SQLITE.run_to(RELEASED, &mut *db).await.unwrap();
-        let list = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*' \
-            AND name <> '_sqlx_migrations'";
-        let tables: Vec<String> = sqlx::query_scalar(list).fetch_all(&mut *db).await.unwrap();
-        let copies = tables.iter().map(|name| format!("REPLACE INTO main.{name} SELECT * FROM present.{name};"));
+        let list = "SELECT t.name, group_concat('\"' || c.name || '\"') FROM sqlite_schema t, pragma_table_info(t.name) c \
+            WHERE t.type = 'table' AND t.name NOT GLOB '*sql*' GROUP BY t.name";
+        let tables: Vec<(String, String)> = sqlx::query_as(list).fetch_all(&mut *db).await.unwrap();
+        let copies = tables.iter().map(|(name, columns)| {
+            format!("REPLACE INTO main.{name} ({columns}) SELECT {columns} FROM present.{name};")
+        });
         let script = format!(
             "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = OFF; ATTACH '{}' AS present; {}",
             present.path("data/planwatch.db").display(),
