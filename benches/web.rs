@@ -32,7 +32,7 @@ fn main() -> ExitCode {
 
     let site = restart(site, &base);
     let requests = requests(&site);
-    let idle: Vec<_> = requests.iter().map(|request| time(&site, request)).collect();
+    let idle = measure(&site, &requests);
 
     let sweep = sweep(&site.project);
     let site = restart(site, &(base + &sweep));
@@ -45,8 +45,7 @@ fn main() -> ExitCode {
     );
     println!("| Request | Idle | During a sweep |\n|---|---|---|");
     let mut missed = 0;
-    for (request, idle) in requests.iter().zip(idle) {
-        let busy = time(&site, request);
+    for ((request, idle), busy) in requests.iter().zip(idle).zip(measure(&site, &requests)) {
         missed += usize::from(idle.0.max(busy.0) >= TARGET_MS);
         let method = if request.1.is_some() { "POST" } else { "GET" };
         println!("| `{method} {}` | {:.0}, {:.0} | {:.0}, {:.0} |", request.0, idle.0, idle.1, busy.0, busy.1);
@@ -115,8 +114,19 @@ fn requests(site: &Site) -> Vec<Request> {
     reads.chain(writes.map(|(path, body)| (path, Some(body)))).collect()
 }
 
+/// The median and 90th percentile of each. They take turns, so that none finds the caches warmed by itself, and a
+/// slow second of the machine does not fall on one alone.
+fn measure(site: &Site, requests: &[Request]) -> Vec<(f64, f64)> {
+    let (mut times, mut answer) = (vec![Vec::new(); requests.len()], Vec::new());
+    for _ in 0..REPEATS {
+        times.iter_mut().zip(requests).for_each(|(times, request)| times.push(time(site, request, &mut answer)));
+    }
+    times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    times.iter().map(|times| (times[REPEATS / 2], times[REPEATS * 9 / 10])).collect()
+}
+
 /// To the answer's last byte. What a client then does with a megabyte is not the server's time.
-fn time(site: &Site, (path, body): &Request) -> (f64, f64) {
+fn time(site: &Site, (path, body): &Request, answer: &mut Vec<u8>) -> f64 {
     let (method, body) = body.as_ref().map_or(("GET", ""), |body| ("POST", body));
     let request = format!(
         "{method} {path} HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {ADMIN}\r\nConnection: close\r\n\
@@ -124,16 +134,11 @@ fn time(site: &Site, (path, body): &Request) -> (f64, f64) {
         site.address,
         body.len()
     );
-    let mut answer = Vec::new();
-    let mut times = [(); REPEATS].map(|()| {
-        answer.clear();
-        let start = Instant::now();
-        let mut stream = TcpStream::connect(&site.address).unwrap();
-        stream.write_all(request.as_bytes()).unwrap();
-        stream.read_to_end(&mut answer).unwrap();
-        assert!(answer.starts_with(b"HTTP/1.1 2"), "{path}: {}", String::from_utf8_lossy(&answer));
-        start.elapsed().as_secs_f64() * 1e3
-    });
-    times.sort_by(f64::total_cmp);
-    (times[REPEATS / 2], times[REPEATS * 9 / 10])
+    answer.clear();
+    let start = Instant::now();
+    let mut stream = TcpStream::connect(&site.address).unwrap();
+    stream.write_all(request.as_bytes()).unwrap();
+    stream.read_to_end(answer).unwrap();
+    assert!(answer.starts_with(b"HTTP/1.1 2"), "{path}: {}", String::from_utf8_lossy(answer));
+    start.elapsed().as_secs_f64() * 1e3
 }
