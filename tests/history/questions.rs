@@ -39,10 +39,8 @@ fn status_never_calls_the_unknown_clean() {
         assert_has(&fleet.text("findings"), &caveats);
         let strips =
             fleet.runtime.block_on(history::recent_runs(&fleet.app, &["broken".into(), "good".into()], 1)).unwrap();
-        assert_eq!(
-            strips.values().flatten().map(|mark| mark.status.as_str()).collect::<Vec<_>>(),
-            ["failed", "complete"]
-        );
+        let statuses = |name: &str| strips[name].iter().map(|mark| mark.status.as_str()).collect::<Vec<_>>();
+        assert_eq!((strips.len(), statuses("broken"), statuses("good")), (2, vec!["failed"], vec!["complete"]));
     });
 }
 
