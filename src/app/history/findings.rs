@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures_util::TryFutureExt;
 use jiff::Timestamp;
 
 use super::{Answer, QueryError, Selection, suggest};
@@ -18,16 +17,12 @@ const SHORTEST_ID: usize = 4;
 
 pub async fn findings(app: &App, query: &FindingQuery, paging: Paging, now: Timestamp) -> Answer<FindingList> {
     let filter = query.check(now, &app.config().timezone)?;
-    let (window, load) = (filter.when.window(now), Selection::load(app, &query.scope, now));
-    let (selection, mut findings) = if window.is_empty() {
-        (load.await?, Vec::new())
-    } else if query.scope.is_everything() {
-        tokio::try_join!(load, app.store.search_findings(&filter, None, paging, now).err_into())?
-    } else {
-        let selection = load.await?;
-        let findings = app.store.search_findings(&filter, selection.names(), paging, now).await?;
-        (selection, findings)
-    };
+    let selection = Selection::load(app, &query.scope, now).await?;
+    let window = filter.when.window(now);
+    let mut findings = Vec::new();
+    if !window.is_empty() {
+        findings = app.store.search_findings(&filter, selection.names(), paging, now).await?;
+    }
     let next_offset = paging.cut(&mut findings);
     selection.mark_ignored(&mut findings);
     let shows = |name: &str| findings.iter().any(|one| one.stored.workspace == name);

@@ -34,6 +34,7 @@ pub(in crate::app) struct Member {
 }
 
 impl Selection {
+    /// Load it before the findings: a run that ends in between must not make a workspace look checked and clean.
     pub async fn load(app: &App, scope: &Scope, now: Timestamp) -> Answer<Self> {
         let config = app.config();
         // A link to one workspace need not read the whole fleet.

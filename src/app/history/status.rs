@@ -8,17 +8,10 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Answer, Selection};
 use crate::app::App;
 use crate::domain::history::{Health, OpenCount, RunMark, Scope, SeverityCounts, TrendPoint, WorkspaceStatus};
-use crate::domain::run::Run;
 
 /// Worst first. A workspace that has left the configuration is listed while it has open findings, or by name.
 pub async fn status(app: &App, scope: &Scope, now: Timestamp) -> Answer<Vec<WorkspaceStatus>> {
-    let load = Selection::load(app, scope, now);
-    let mut workspaces = if scope.is_everything() {
-        let (selection, standing) = tokio::try_join!(load, standing(app, None))?;
-        describe(&selection, standing, now)
-    } else {
-        statuses(app, &load.await?, now).await?
-    };
+    let mut workspaces = statuses(app, &Selection::load(app, scope, now).await?, now).await?;
     workspaces
         .retain(|one| one.health != Health::Removed || one.open.total() > 0 || scope.workspace.contains(&one.name));
     workspaces.sort_by_key(|one| {
@@ -30,17 +23,8 @@ pub async fn status(app: &App, scope: &Scope, now: Timestamp) -> Answer<Vec<Work
 
 /// By name.
 pub(in crate::app) async fn statuses(app: &App, selection: &Selection, now: Timestamp) -> Answer<Vec<WorkspaceStatus>> {
-    Ok(describe(selection, standing(app, selection.names()).await?, now))
-}
-
-/// Last runs, and open findings by workspace.
-type Standing = (Vec<Run>, Vec<(String, OpenCount)>);
-
-async fn standing(app: &App, workspaces: Option<&[String]>) -> Answer<Standing> {
-    Ok(tokio::try_join!(app.store.last_runs(workspaces), app.store.open_counts(workspaces))?)
-}
-
-fn describe(selection: &Selection, (last_runs, open): Standing, now: Timestamp) -> Vec<WorkspaceStatus> {
+    let (last_runs, open) =
+        tokio::try_join!(app.store.last_runs(selection.names()), app.store.open_counts(selection.names()))?;
     let mut last_runs: HashMap<_, _> = last_runs.into_iter().map(|run| (run.workspace.clone(), run)).collect();
     let mut counts = HashMap::<String, Vec<OpenCount>>::default();
     open.into_iter().for_each(|(workspace, count)| counts.entry(workspace).or_default().push(count));
@@ -67,7 +51,7 @@ fn describe(selection: &Selection, (last_runs, open): Standing, now: Timestamp) 
             requested: record.requested,
         });
     }
-    workspaces
+    Ok(workspaces)
 }
 
 /// The last `count` runs of each of `workspaces` that has any, oldest first.
