@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::civil::{Date, DateTime, Time, Weekday};
+use jiff::fmt::temporal::DateTimePrinter;
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp, ToSpan, ZonedDateTime};
 
@@ -209,7 +210,11 @@ fn spelled_day(text: &str) -> Option<Date> {
 
 /// To the minute, in a form that [`parse_past`] reads back.
 pub fn local_time(time: Timestamp, zone: &TimeZone) -> String {
-    zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
+    // Several times as fast as strftime, and the fleet page shows thousands.
+    const TO_THE_SECOND: DateTimePrinter = DateTimePrinter::new().separator(b' ').precision(Some(0));
+    let mut text = TO_THE_SECOND.datetime_to_string(&zone.to_datetime(time));
+    text.truncate(text.len() - ":00".len());
+    text
 }
 
 /// In its largest whole unit, as in "3 days".
