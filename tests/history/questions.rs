@@ -37,10 +37,32 @@ fn status_never_calls_the_unknown_clean() {
         let caveats =
             ["broken has been failing", "added is unchecked", "gone has been unchecked", "late has been unchecked"];
         assert_has(&fleet.text("findings"), &caveats);
-        let strips =
-            fleet.runtime.block_on(history::recent_runs(&fleet.app, &["broken".into(), "good".into()], 1)).unwrap();
-        let statuses = |name: &str| strips[name].iter().map(|mark| mark.status.as_str()).collect::<Vec<_>>();
-        assert_eq!((strips.len(), statuses("broken"), statuses("good")), (2, vec!["failed"], vec!["complete"]));
+    });
+}
+
+#[test]
+fn a_strip_has_the_last_runs_of_what_is_deployed_oldest_first() {
+    on_both_databases(&format!("{WORKSPACES}[workspaces.fresh]\n[workspaces.other]\n"), |fleet| {
+        fleet.plan("billing", 6, &[]);
+        fleet.plan("billing", 5, &[database()]);
+        fleet.plan("network", 4, &[]);
+        fleet.plan("billing", 3, &[database()]);
+        fleet.project.write("plan.json", stand_in::plan(&["a"]).to_string());
+        fleet.text("ingest billing plan.json --speculative");
+        fleet.fail("billing", 2);
+        fleet.plan("other", 1, &[]);
+
+        let names = ["billing", "network", "fresh"].map(String::from);
+        let strips = fleet.runtime.block_on(history::recent_runs(&fleet.app, &names, 3)).unwrap();
+        let marks = |name: &str| -> Vec<_> {
+            strips[name].iter().map(|mark| (mark.id, mark.status.as_str(), mark.started_at, mark.had_news)).collect()
+        };
+        let mark = |id, status, hours_ago, had_news| (id, status, fleet.hours_ago(hours_ago), had_news);
+        assert_eq!(
+            marks("billing"),
+            [mark(2, "complete", 5, true), mark(4, "complete", 3, false), mark(6, "failed", 2, false)]
+        );
+        assert_eq!((strips.len(), marks("network")), (2, vec![mark(3, "complete", 4, false)]));
     });
 }
 

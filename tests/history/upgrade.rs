@@ -12,8 +12,8 @@ use crate::year;
 static SQLITE: Migrator = sqlx::migrate!("migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("migrations/postgres");
 
-/// The last migration of 0.1.0.
-const RELEASED: i64 = 3;
+/// The last migration of each version that is in use.
+const RELEASED: [i64; 2] = [3, 4];
 const QUESTIONS: [&str; 5] =
     ["findings --limit all", "findings --status all --path ami", "runs", "status", "history aws_instance.*"];
 
@@ -31,15 +31,15 @@ fn answers(project: &Project) -> [serde_json::Value; 5] {
     QUESTIONS.map(|question| project.json(&question.split(' ').collect::<Vec<_>>()))
 }
 
-/// A made-up history, and a project that has the same rows in the released tables.
-fn present_and_released() -> (Project, Project) {
+/// A made-up history, and a project that has the same rows in the tables of migration `version`.
+fn present_and_released(version: i64) -> (Project, Project) {
     let (present, released) = (Project::new(), Project::new());
     year::write(present.root(), year::Size { workspaces: 15, days: 60, findings: 2_000 }, Timestamp::now());
     released.write("planwatch.toml", present.read("planwatch.toml"));
     released.write("infra/main.tf", "");
     let file = released.write("data/planwatch.db", "");
     with_database(&format!("sqlite://{}", file.display()), async |db| {
-        SQLITE.run_to(RELEASED, &mut *db).await.unwrap();
+        SQLITE.run_to(version, &mut *db).await.unwrap();
         let list = "SELECT t.name, group_concat('\"' || c.name || '\"') FROM sqlite_schema t, pragma_table_info(t.name) c \
             WHERE t.type = 'table' AND t.name NOT GLOB '*sql*' GROUP BY t.name";
         let tables: Vec<(String, String)> = sqlx::query_as(list).fetch_all(&mut *db).await.unwrap();
@@ -59,34 +59,38 @@ fn present_and_released() -> (Project, Project) {
 #[test]
 fn released_migrations_stay_as_they_are() {
     let digest = |migrator: &Migrator| {
-        let released = migrator.iter().filter(|one| one.version <= RELEASED);
+        let released = migrator.iter().filter(|one| RELEASED.iter().any(|last| one.version <= *last));
         hex::encode(&Sha256::digest(released.map(|one| one.sql.as_str()).collect::<String>())[..8])
     };
-    assert_eq!([digest(&SQLITE), digest(&POSTGRES)], ["e3be762b3da8dc04", "39b7c9de236eeff2"]);
+    assert_eq!([digest(&SQLITE), digest(&POSTGRES)], ["556b1ad31508b465", "282491126b802529"]);
 }
 
 #[test]
 fn a_released_database_gives_the_same_answers() {
-    let (present, released) = present_and_released();
-    let expected = answers(&present);
-    assert!(expected[0]["findings"].as_array().unwrap().len() > 10);
-    assert!(answers(&released) == expected);
-    released.planwatch(&["db", "check"]).ok();
+    for version in RELEASED {
+        let (present, released) = present_and_released(version);
+        let expected = answers(&present);
+        assert!(expected[0]["findings"].as_array().unwrap().len() > 10);
+        assert!(answers(&released) == expected, "from migration {version}");
+        released.planwatch(&["db", "check"]).ok();
+    }
 }
 
 #[test]
 fn released_postgres_tables_are_migrated() {
-    let ((mut project, _), postgres) = (present_and_released(), Postgres::start());
-    with_database(&postgres.url(), async |db| POSTGRES.run_to(RELEASED, db).await.unwrap());
-    let expected = answers(&project);
-    project.env.insert("PLANWATCH_DATABASE_URL".into(), postgres.url());
-    project.planwatch(&["db", "copy"]).ok();
-    assert!(answers(&project) == expected);
+    for version in RELEASED {
+        let ((mut project, _), postgres) = (present_and_released(version), Postgres::start());
+        with_database(&postgres.url(), async |db| POSTGRES.run_to(version, db).await.unwrap());
+        let expected = answers(&project);
+        project.env.insert("PLANWATCH_DATABASE_URL".into(), postgres.url());
+        project.planwatch(&["db", "copy"]).ok();
+        assert!(answers(&project) == expected, "from migration {version}");
+    }
 }
 
 #[test]
 fn a_damaged_database_is_not_migrated() {
-    let (_, released) = present_and_released();
+    let (_, released) = present_and_released(RELEASED[0]);
     let mut bytes = std::fs::read(released.path("data/planwatch.db")).unwrap();
     let middle = bytes.len() / 2;
     bytes[middle..][..20_000].fill(0xff);

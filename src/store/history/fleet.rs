@@ -78,9 +78,9 @@ impl Store {
     /// `times` must rise. Works back from what is open now, so it reads no revision that ended before them.
     pub async fn trend(&self, workspaces: Option<&[String]>, times: &[Timestamp]) -> anyhow::Result<Vec<TrendPoint>> {
         let mut sql = Sql::new(self.dialect);
-        // Quicker than NOT IN, for which SQLite builds an index.
-        let kinds = Kind::ALL.iter().filter(|kind| !needs_attention(**kind)).map(|kind| format!("kind <> '{kind}'"));
-        let counted = kinds.chain([sql.within("workspace", workspaces)]).collect::<Vec<_>>().join(" AND ");
+        // Spelled as the trend's indexes spell it, or SQLite refuses them.
+        let left_out = literals(Kind::ALL.iter().filter(|kind| !needs_attention(**kind)));
+        let counted = format!("kind NOT IN {left_out} AND {}", sql.within("workspace", workspaces));
         let count = |index, condition| {
             let index = sql.indexed_by(index);
             format!("(SELECT COUNT(*) FROM revisions {index} WHERE severity = level AND {condition} AND {counted})")
@@ -94,10 +94,10 @@ impl Store {
              {} - {} + CASE upto WHEN {} THEN {} ELSE 0 END AS change FROM steps, levels",
             steps.join(", "),
             levels.join(", "),
-            count("revisions_by_end", "to_time > after AND to_time <= upto"),
-            count("revisions_search", "from_time > after AND from_time <= upto"),
+            count("trend_ends", "to_time > after AND to_time <= upto"),
+            count("trend_starts", "from_time > after AND from_time <= upto"),
             i64::MAX,
-            count("revisions_open_by_workspace", "to_time IS NULL"),
+            count("trend_ends", "to_time IS NULL"),
         );
         let read = |row: &dyn Row| Ok((get::<i64>(row, "after")?, get(row, "level")?, get::<i64>(row, "change")?));
         let changes = sql.fetch_many(&self.reader, query, read).await?;

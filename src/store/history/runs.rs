@@ -1,20 +1,20 @@
 //! Lists runs, and rebuilds what each one found.
 
+use anyhow::Context;
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::sql::{Sql, limit, literals, ms};
 use crate::domain::finding::Finding;
 use crate::domain::history::{ListedRun, NewsCounts, Paging, PlanFinding, RunFilter, RunMark, Window};
 use crate::domain::run::{Run, RunId, RunStatus};
 use crate::store::Store;
-use crate::store::columns::{Json, Named, Row, get};
+use crate::store::columns::{Json, Row, get};
 use crate::store::rows::{self, SELECT_RUNS};
 
 const NEWEST_FIRST: &str = "ORDER BY r.started_at DESC, r.id DESC";
 /// With more workspaces than this, a page fills sooner from the newest runs of all.
 const FEW_WORKSPACES: usize = 30;
-/// The same within a window, where going by workspace must read each run to learn its time.
-const FEW_IN_A_WINDOW: usize = 4;
 
 impl Store {
     pub async fn search_runs(
@@ -25,9 +25,8 @@ impl Store {
     ) -> anyhow::Result<Vec<ListedRun>> {
         let mut sql = Sql::new(self.dialect);
         let mut conditions = sql.within("r.workspace", workspaces);
-        let few = if filter.window.is_some() { FEW_IN_A_WINDOW } else { FEW_WORKSPACES };
         let (mut index, order) = match workspaces {
-            Some(names) if names.len() <= few => ("runs_by_workspace", "ORDER BY r.id DESC"),
+            Some(names) if names.len() <= FEW_WORKSPACES => ("runs_by_workspace", "ORDER BY r.id DESC"),
             _ => ("runs_by_start", NEWEST_FIRST),
         };
         if let Some(Window { since, until }) = filter.window {
@@ -105,24 +104,32 @@ impl Store {
         count: u32,
     ) -> anyhow::Result<HashMap<String, Vec<RunMark>>> {
         let mut sql = Sql::new(self.dialect);
+        // One row for each workspace, since a fleet's strips have thousands of marks.
         let query = format!(
-            "SELECT workspace, id, status, started_at, \
-             CAST(CAST(EXISTS (SELECT 1 FROM events WHERE run = runs.id) AS INTEGER) AS BIGINT) AS news FROM runs \
-             WHERE speculative = 0 AND id IN (SELECT r.id FROM workspaces w CROSS JOIN runs r {} WHERE {} \
-             AND r.workspace = w.name AND r.id > COALESCE((SELECT id FROM runs o WHERE workspace = w.name \
-             AND NOT EXISTS (SELECT 1 FROM runs {} WHERE id = o.id AND speculative = 1) \
-             ORDER BY id DESC LIMIT 1 OFFSET {count}), 0)) ORDER BY id",
+            "SELECT w.name, (SELECT string_agg(mark, ',') FROM (SELECT concat_ws(' ', id, status, started_at, \
+             CAST(EXISTS (SELECT 1 FROM events WHERE run = r.id) AS INTEGER)) AS mark FROM runs r {} \
+             WHERE workspace = w.name AND speculative = 0 ORDER BY id DESC LIMIT {count}) recent) AS marks \
+             FROM workspaces w WHERE {}",
             sql.indexed_by("runs_by_workspace"),
             sql.one_of("w.name", workspaces),
-            sql.indexed_by("runs_speculative"),
         );
-        let marks = sql.fetch_many(&self.reader, query, |row| {
-            let (id, status, started_at) =
-                (get(row, "id")?, get::<Named<_>>(row, "status")?.0, get(row, "started_at")?);
-            Ok((get(row, "workspace")?, RunMark { id, status, started_at, had_news: get(row, "news")? }))
-        });
-        let mut strips = HashMap::<String, Vec<_>>::default();
-        marks.await?.into_iter().for_each(|(workspace, mark)| strips.entry(workspace).or_default().push(mark));
-        Ok(strips)
+        let read = |row: &dyn Row| {
+            let Some(marks) = row.text("marks")? else { return Ok(None) };
+            let marks: Option<Vec<RunMark>> = marks.split(',').map(run_mark).collect();
+            let mut marks = marks.context("the database has a run that cannot be read; run `planwatch db check`")?;
+            marks.sort_by_key(|mark| mark.id);
+            Ok(Some((get(row, "name")?, marks)))
+        };
+        Ok(sql.fetch_many(&self.reader, query, read).await?.into_iter().flatten().collect())
     }
+}
+
+fn run_mark(text: &str) -> Option<RunMark> {
+    let mut words = text.split_ascii_whitespace();
+    Some(RunMark {
+        id: words.next()?.parse().ok()?,
+        status: words.next()?.parse().ok()?,
+        started_at: Timestamp::from_millisecond(words.next()?.parse().ok()?).ok()?,
+        had_news: words.next()? == "1",
+    })
 }
