@@ -89,8 +89,7 @@ async fn build(app: &App, mut selection: Selection, scope: Vec<String>, window: 
         app.store.resolutions(names, window),
         app.store.past_lapses(names, window),
     )?;
-    selection.mark_ignored(&mut open);
-    selection.mark_ignored(&mut resolved);
+    open.iter_mut().chain(&mut resolved).for_each(|finding| selection.mark_ignored(finding));
     let (workspaces, trend) = tokio::try_join!(
         history::statuses(app, &selection, now),
         history::trend_of(app, selection.names(), WEEKS_OF_TREND, 7, now),

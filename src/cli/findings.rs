@@ -90,7 +90,6 @@ pub async fn run(args: Args, global: &Global) -> anyhow::Result<ExitCode> {
         since,
         until,
         new,
-        brief: false,
     };
     let (app, now) = (global.open().await?, Timestamp::now());
     let list = history::findings(&app, &query, page.paging(&output), now).await?;

@@ -70,20 +70,7 @@ impl From<FindingParams> for FindingQuery {
         // `high+`, typed into a URL as it is, arrives as `high `.
         let plus = |text: String| text.strip_suffix(' ').map_or_else(|| text.clone(), |name| format!("{name}+"));
         let (scope, severity) = (Scope { workspace, label }, severity.into_iter().map(plus).collect());
-        Self {
-            scope,
-            kind,
-            severity,
-            resource_type: r#type,
-            address,
-            path,
-            status,
-            at,
-            since,
-            until,
-            new,
-            brief: false,
-        }
+        Self { scope, kind, severity, resource_type: r#type, address, path, status, at, since, until, new }
     }
 }
 

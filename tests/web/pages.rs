@@ -99,6 +99,26 @@ fn findings_are_shown_as_of_a_time_and_downloaded_with_the_same_filters() {
 }
 
 #[test]
+fn a_long_download_has_every_row_in_order_with_what_silences_it() {
+    let site = site("[[ignore]]\naddresses = 'terraform_data.n1*'\nreason = 'the ones'\n");
+    let mut plan = stand_in::plan(&["a"]);
+    let numbered = |number| {
+        let mut destroy = plan["resource_changes"][0].clone();
+        destroy["name"] = format!("n{number}").into();
+        destroy["address"] = format!("terraform_data.n{number}").into();
+        destroy
+    };
+    plan["resource_changes"] = (0..2000).map(numbered).collect();
+    site.upload("ci", &plan);
+    site.post(&format!("/findings/{}/ack", site.first_finding("")), "reason=moving+house").is(303);
+
+    let csv = site.get("/findings.csv").is(200).text;
+    let rows_with = |text: &str| csv.lines().filter(|row| row.contains(text)).count();
+    assert_eq!([",open,", "the ones", "moving house"].map(rows_with), [2000, 1111, 1]);
+    assert!(csv == site.project.planwatch(&["findings", "--limit", "all", "--format", "csv"]).ok().stdout);
+}
+
+#[test]
 fn a_mistake_is_told_beside_the_form_and_what_was_typed_stays() {
     let site = site("");
     site.upload("ci", &stand_in::plan(&["a"]));

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::{Answer, QueryError, Selection, suggest};
 use crate::app::{App, alerts};
 use crate::domain::history::{
-    FindingDetail, FindingList, FindingQuery, History, ListedFinding, Paging, Place, ResourceHistory, Scope,
-    TimelineEvent, When, Window, patterns, summarise,
+    FindingDetail, FindingFilter, FindingList, FindingQuery, History, ListedFinding, Paging, Place, ResourceHistory,
+    Scope, TimelineEvent, When, Window, patterns, summarise,
 };
 use crate::domain::run::RunId;
 
@@ -24,18 +24,39 @@ pub async fn findings(app: &App, query: &FindingQuery, paging: Paging, now: Time
         findings = app.store.search_findings(&filter, selection.names(), paging, now).await?;
     }
     let next_offset = paging.cut(&mut findings);
-    selection.mark_ignored(&mut findings);
+    findings.iter_mut().for_each(|finding| selection.mark_ignored(finding));
     let shows = |name: &str| findings.iter().any(|one| one.stored.workspace == name);
-    let caveats = if query.brief { Vec::new() } else { selection.caveats(app, window, shows).await? };
+    let caveats = selection.caveats(app, window, shows).await?;
     let at = if let When::At(time) = filter.when { Some(time) } else { None };
     Ok(FindingList { findings, at, next_offset, caveats })
+}
+
+/// For a file that shows neither causes nor caveats. Each finding is written to a part of it as it is read, so that
+/// thousands are never held at once. If over `most` match, one more than that is written.
+pub async fn export_findings<Part: Default + Send>(
+    app: &App,
+    query: &FindingQuery,
+    most: u32,
+    now: Timestamp,
+    write: fn(&mut Part, &ListedFinding) -> anyhow::Result<()>,
+) -> Answer<Vec<Part>> {
+    let filter = FindingFilter { brief: true, ..query.check(now, &app.config().timezone)? };
+    let selection = Selection::load(app, &query.scope, now).await?;
+    if filter.when.window(now).is_empty() {
+        return Ok(Vec::new());
+    }
+    let add = |part: &mut Part, mut finding| {
+        selection.mark_ignored(&mut finding);
+        write(part, &finding)
+    };
+    Ok(app.store.gather_findings(&filter, selection.names(), Paging::first(most), now, add).await?)
 }
 
 /// `id` may be in any letter case, or only the start of one.
 pub async fn finding(app: &App, id: &str, now: Timestamp) -> Answer<FindingDetail> {
     let mut finding = find_finding(app, id, now).await?;
     let selection = Selection::load(app, &Scope::of(&finding.stored.workspace), now).await?;
-    selection.mark_ignored(std::slice::from_mut(&mut finding));
+    selection.mark_ignored(&mut finding);
     let stored = &finding.stored;
     let events = app.store.events_of_finding(&stored.id).await?;
     // The last plan that had it.

@@ -110,14 +110,16 @@ impl Selection {
         Ok(caveats)
     }
 
-    /// Gives each the reason of the `[[ignore]]` rule that silences it.
-    pub fn mark_ignored(&self, findings: &mut [ListedFinding]) {
-        for ListedFinding { stored, .. } in findings {
-            let StoredFinding { workspace, finding, .. } = &*stored;
-            let Some(member) = self.members.get(workspace) else { continue };
-            let rule = self.config.alerts.rules.ignoring(workspace, &member.record.labels, finding, self.now);
-            stored.ignored = rule.map(|rule| rule.reason.clone());
+    /// Gives it the reason of the `[[ignore]]` rule that silences it.
+    pub fn mark_ignored(&self, ListedFinding { stored, .. }: &mut ListedFinding) {
+        let StoredFinding { workspace, finding, .. } = &*stored;
+        let rules = &self.config.alerts.rules;
+        if rules.ignore.is_empty() {
+            return;
         }
+        let Some(member) = self.members.get(workspace) else { return };
+        let rule = rules.ignoring(workspace, &member.record.labels, finding, self.now);
+        stored.ignored = rule.map(|rule| rule.reason.clone());
     }
 }
 

@@ -81,8 +81,6 @@ pub struct FindingQuery {
     pub until: Option<String>,
     /// Only what opened or reopened between `since` and `until`, not all that was open then.
     pub new: bool,
-    /// For a form that shows neither causes nor caveats, which may then be left out.
-    pub brief: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -140,6 +138,7 @@ pub struct FindingFilter {
     pub types: Vec<Pattern>,
     pub addresses: Vec<Pattern>,
     pub paths: Vec<Pattern>,
+    /// Causes may be left out.
     pub brief: bool,
 }
 
@@ -164,7 +163,7 @@ impl FindingQuery {
             types: patterns("type", listed(&self.resource_type))?,
             addresses: patterns("address", self.address.iter().map(String::as_str))?,
             paths: patterns("path", self.path.iter().map(String::as_str))?,
-            brief: self.brief,
+            brief: false,
         })
     }
 

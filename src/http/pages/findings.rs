@@ -11,13 +11,14 @@ use super::{Visit, attachment, or_mistake, render_with_mistake};
 use crate::app::{App, alerts, history};
 use crate::config::http::Page;
 use crate::domain::finding::{Kind, Severity};
-use crate::domain::history::{FindingDetail, FindingList, FindingQuery, History, Paging, StatusFilter};
+use crate::domain::history::{FindingDetail, FindingList, History, Paging, StatusFilter};
 use crate::domain::tracked::Status;
 use crate::http::Web;
 use crate::http::problem::Problem;
 use crate::http::query::Params;
 use crate::http::questions::{Acknowledge, FindingParams, HistoryParams};
 use crate::http::tokens::Caller;
+use crate::render::history::csv::{self, Sheet};
 use crate::render::{self, words};
 
 const MOST_IN_CSV: u32 = 50_000;
@@ -55,17 +56,13 @@ pub async fn csv(
     v: Visit,
     Params(filters): Params<FindingParams>,
 ) -> Result<Response, Problem> {
-    let query = FindingQuery { brief: true, ..filters.into() };
-    let list = history::findings(&web.app, &query, Paging::first(MOST_IN_CSV), v.now).await?;
-    if list.next_offset.is_some() {
+    let sheets = history::export_findings(&web.app, &filters.into(), MOST_IN_CSV, v.now, Sheet::add_finding).await?;
+    if sheets.iter().map(Sheet::rows).sum::<usize>() > MOST_IN_CSV as usize {
         let why =
             format!("over {MOST_IN_CSV} findings match; narrow the filters, or run `planwatch findings --format csv`");
         return Err(Problem::invalid(why));
     }
-    let text = tokio::task::block_in_place(|| render::history::csv::findings(&list.findings))?;
-    // Freeing thousands of findings takes as long as writing them, and the answer need not wait for it.
-    tokio::task::spawn_blocking(|| drop(list));
-    Ok(attachment("findings.csv", "text/csv", text))
+    Ok(attachment("findings.csv", "text/csv", csv::findings_from(sheets)?))
 }
 
 #[derive(Template)]

@@ -2,7 +2,6 @@
 
 use std::fmt::{Display, Write};
 
-use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -11,33 +10,20 @@ use crate::render::text::terminal;
 
 type Csv = anyhow::Result<String>;
 
-const ROWS_PER_THREAD: usize = 500;
-
 pub fn findings(findings: &[ListedFinding]) -> Csv {
+    let mut sheet = Sheet::default();
+    findings.iter().try_for_each(|finding| sheet.add_finding(finding))?;
+    findings_from(vec![sheet])
+}
+
+/// One file of sheets that [`Sheet::add_finding`] filled.
+pub fn findings_from(sheets: Vec<Sheet>) -> Csv {
     let header = Sheet::with_header(
         "id workspace status severity kind address resource_type holds_data order reason drift next_apply paths \
          first_seen opened_at last_seen resolved_at outcome reopenings file line acknowledged.by acknowledged.reason \
          ignored",
     )?;
-    let rows: Vec<String> = findings.par_chunks(ROWS_PER_THREAD).map(finding_rows).collect::<Result<_, _>>()?;
-    Ok(header.finish()? + &rows.concat())
-}
-
-/// Spelled out, since a fleet has thousands of findings and going through their JSON takes five times as long.
-fn finding_rows(findings: &[ListedFinding]) -> Csv {
-    let mut sheet = Sheet::new();
-    for ListedFinding { stored, opened_at, reopenings } in findings {
-        let finding = &stored.finding;
-        let (by, why) = stored.acknowledged.as_ref().map(|one| (&one.by, &one.reason)).unzip();
-        sheet.text(&stored.id).text(&stored.workspace).own(stored.status).own(finding.severity).own(finding.kind);
-        sheet.text(&finding.address).text(&finding.resource_type).own(finding.holds_data).maybe_own(finding.order);
-        sheet.maybe_text(finding.reason.as_ref()).maybe_own(finding.drift).maybe_own(finding.next_apply);
-        sheet.text(&finding.paths.join(" ")).own(stored.first_seen).own(opened_at).own(stored.last_seen);
-        sheet.maybe_own(stored.resolved_at).maybe_own(stored.outcome).own(reopenings);
-        sheet.maybe_text(finding.file.as_ref()).maybe_own(finding.line);
-        sheet.maybe_text(by).maybe_text(why).maybe_text(stored.ignored.as_ref()).end_row()?;
-    }
-    sheet.finish()
+    Ok([header].into_iter().chain(sheets).map(Sheet::finish).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 pub fn runs(runs: &[ListedRun]) -> Csv {
@@ -95,19 +81,42 @@ fn plain(value: &Value) -> String {
     }
 }
 
-struct Sheet {
+pub struct Sheet {
     csv: csv::Writer<Vec<u8>>,
+    rows: usize,
     row: csv::ByteRecord,
     cell: String,
 }
 
+impl Default for Sheet {
+    fn default() -> Self {
+        Self { csv: csv::Writer::from_writer(Vec::new()), rows: 0, row: csv::ByteRecord::new(), cell: String::new() }
+    }
+}
+
 impl Sheet {
-    fn new() -> Self {
-        Self { csv: csv::Writer::from_writer(Vec::new()), row: csv::ByteRecord::new(), cell: String::new() }
+    /// Spelled out, since a fleet has thousands of findings and going through their JSON takes five times as long.
+    pub fn add_finding(
+        &mut self,
+        ListedFinding { stored, opened_at, reopenings }: &ListedFinding,
+    ) -> anyhow::Result<()> {
+        let finding = &stored.finding;
+        let (by, why) = stored.acknowledged.as_ref().map(|one| (&one.by, &one.reason)).unzip();
+        self.text(&stored.id).text(&stored.workspace).own(stored.status).own(finding.severity).own(finding.kind);
+        self.text(&finding.address).text(&finding.resource_type).own(finding.holds_data).maybe_own(finding.order);
+        self.maybe_text(finding.reason.as_ref()).maybe_own(finding.drift).maybe_own(finding.next_apply);
+        self.text(&finding.paths.join(" ")).own(stored.first_seen).own(opened_at).own(stored.last_seen);
+        self.maybe_own(stored.resolved_at).maybe_own(stored.outcome).own(reopenings);
+        self.maybe_text(finding.file.as_ref()).maybe_own(finding.line);
+        Ok(self.maybe_text(by).maybe_text(why).maybe_text(stored.ignored.as_ref()).end_row()?)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
     }
 
     fn with_header(columns: &str) -> csv::Result<Self> {
-        let mut sheet = Self::new();
+        let mut sheet = Self::default();
         sheet.csv.write_record(columns.split(' ').map(|column| column.replace('.', "_")))?;
         Ok(sheet)
     }
@@ -143,6 +152,7 @@ impl Sheet {
     fn end_row(&mut self) -> csv::Result<()> {
         self.csv.write_byte_record(&self.row)?;
         self.row.clear();
+        self.rows += 1;
         Ok(())
     }
 

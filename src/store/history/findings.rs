@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::sql::{Sql, any, limit, literals, ms};
+use super::sql::{Sql, any, joined, limit, literals, ms};
 use crate::domain::finding::Severity;
 use crate::domain::history::{FindingFilter, ListedFinding, Paging, StatusFilter, When, Window};
 use crate::domain::tracked::Status;
@@ -25,6 +25,22 @@ impl Store {
         paging: Paging,
         now: Timestamp,
     ) -> anyhow::Result<Vec<ListedFinding>> {
+        let add = |part: &mut Vec<_>, found| {
+            part.push(found);
+            Ok(())
+        };
+        Ok(joined(self.gather_findings(filter, workspaces, paging, now, add).await?))
+    }
+
+    /// The same findings, each added to a part of the answer as it is read. The parts come in order.
+    pub async fn gather_findings<Part: Default + Send>(
+        &self,
+        filter: &FindingFilter,
+        workspaces: Option<&[String]>,
+        paging: Paging,
+        now: Timestamp,
+        add: impl Fn(&mut Part, ListedFinding) -> anyhow::Result<()> + Sync,
+    ) -> anyhow::Result<Vec<Part>> {
         let mut sql = Sql::new(self.dialect);
         let mut conditions = matching(&mut sql, "v", filter);
         conditions.push(sql.within("v.workspace", workspaces));
@@ -38,13 +54,15 @@ impl Store {
             ));
         }
         if status == Some(StatusFilter::Resolved) {
-            conditions.push("(SELECT status FROM findings WHERE id = v.finding) = 'resolved'".to_owned());
+            let open = sql.indexed_by("findings_open_by_id");
+            conditions
+                .push(format!("NOT EXISTS (SELECT 1 FROM findings {open} WHERE id = v.finding AND status = 'open')"));
         }
         let order_and_page = format!("{LISTING_ORDER} {}", limit(paging));
         if status == Some(StatusFilter::Open) {
             let select = select_open(&sql, filter.brief, now);
             let query = format!("{select} WHERE {} {order_and_page}", conditions.join(" AND "));
-            return sql.fetch_many(&self.reader, query, listed).await;
+            return sql.fetch_parts(&self.reader, query, |part, row| add(part, listed(row)?)).await;
         }
         let index = if workspaces.is_some_and(|names| names.len() <= FEW_WORKSPACES) {
             sql.indexed_by("revisions_by_run")
@@ -57,16 +75,16 @@ impl Store {
         let page = format!("SELECT v.id FROM revisions v {index} WHERE {} {order_and_page}", conditions.join(" AND "));
         let select = if let When::At(time) = filter.when { select_as_of(time) } else { select_latest(now) };
         let query = format!("{select} WHERE v.id IN ({page}) {LISTING_ORDER}");
-        let read = |row: &dyn Row| {
+        let read = |part: &mut Part, row: &dyn Row| {
             let mut found = listed(row)?;
             if let When::At(time) = filter.when {
                 let stored = &mut found.stored;
                 (stored.status, stored.resolved_at, stored.outcome) = (Status::Open, None, None);
                 stored.last_seen = stored.last_seen.min(time);
             }
-            Ok(found)
+            add(part, found)
         };
-        sql.fetch_many(&self.reader, query, read).await
+        sql.fetch_parts(&self.reader, query, read).await
     }
 
     /// The first few whose id starts with `prefix`.

@@ -99,18 +99,32 @@ impl Sql {
         text: String,
         read: impl Fn(&dyn Row) -> anyhow::Result<T> + Sync,
     ) -> anyhow::Result<Vec<T>> {
-        if self.dialect == Dialect::Postgres {
-            return self.fetch(pool, text, read).await;
-        }
+        let add = |part: &mut Vec<T>, row: &dyn Row| read(row).map(|one| part.push(one));
+        Ok(joined(self.fetch_parts(pool, text, add).await?))
+    }
+
+    /// Adds each row to a part of the answer as it is read. The parts come in the rows' order.
+    pub async fn fetch_parts<Part: Default + Send>(
+        self,
+        pool: &AnyPool,
+        text: String,
+        add: impl Fn(&mut Part, &dyn Row) -> anyhow::Result<()> + Sync,
+    ) -> anyhow::Result<Vec<Part>> {
         let mut connection = pool.acquire().await?;
-        let statement = connection.prepare(AssertSqlSafe(text.as_str()).into_sql_str()).await?;
-        let columns: Vec<&str> = statement.columns().iter().map(Column::name).collect();
-        match self.clone().rows(&mut *connection, packed::pack(&text, &columns)).await {
-            Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(OVER_A_GIGABYTE) => {
-                self.rows(&mut *connection, text).await?.iter().map(|row| read(row)).collect()
+        if self.dialect == Dialect::Sqlite {
+            let statement = connection.prepare(AssertSqlSafe(text.as_str()).into_sql_str()).await?;
+            let columns: Vec<&str> = statement.columns().iter().map(Column::name).collect();
+            match self.clone().rows(&mut *connection, packed::pack(&text, &columns)).await {
+                Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(OVER_A_GIGABYTE) => {}
+                rows => {
+                    return packed::unpack(rows?.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)?, &columns, add);
+                }
             }
-            rows => packed::unpack(rows?.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)?, &columns, read),
         }
+        let rows = self.rows(&mut *connection, text).await?;
+        let mut whole = Part::default();
+        rows.iter().try_for_each(|row| add(&mut whole, row))?;
+        Ok(vec![whole])
     }
 
     fn rows<'e>(
@@ -122,6 +136,12 @@ impl Sql {
         let query = sqlx::query(AssertSqlSafe(text)).persistent(false);
         executor.fetch_all(self.texts.into_iter().fold(query, |query, text| query.bind(text)))
     }
+}
+
+pub(super) fn joined<T>(parts: Vec<Vec<T>>) -> Vec<T> {
+    let mut whole = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+    parts.into_iter().for_each(|part| whole.extend(part));
+    whole
 }
 
 pub(super) fn any(conditions: impl IntoIterator<Item = String>) -> String {
