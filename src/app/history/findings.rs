@@ -18,15 +18,11 @@ const SHORTEST_ID: usize = 4;
 pub async fn findings(app: &App, query: &FindingQuery, paging: Paging, now: Timestamp) -> Answer<FindingList> {
     let filter = query.check(now, &app.config().timezone)?;
     let selection = Selection::load(app, &query.scope, now).await?;
-    let window = filter.when.window(now);
-    let mut findings = Vec::new();
-    if !window.is_empty() {
-        findings = app.store.search_findings(&filter, selection.names(), paging, now).await?;
-    }
+    let mut findings = app.store.search_findings(&filter, selection.names(), paging, now).await?;
     let next_offset = paging.cut(&mut findings);
     findings.iter_mut().for_each(|finding| selection.mark_ignored(finding));
     let shows = |name: &str| findings.iter().any(|one| one.stored.workspace == name);
-    let caveats = selection.caveats(app, window, shows).await?;
+    let caveats = selection.caveats(app, filter.when.window(now), shows).await?;
     let at = if let When::At(time) = filter.when { Some(time) } else { None };
     Ok(FindingList { findings, at, next_offset, caveats })
 }
@@ -42,9 +38,6 @@ pub async fn export_findings<Part: Default + Send>(
 ) -> Answer<Vec<Part>> {
     let filter = FindingFilter { brief: true, ..query.check(now, &app.config().timezone)? };
     let selection = Selection::load(app, &query.scope, now).await?;
-    if filter.when.window(now).is_empty() {
-        return Ok(Vec::new());
-    }
     let add = |part: &mut Part, mut finding| {
         selection.mark_ignored(&mut finding);
         write(part, &finding)

@@ -41,6 +41,9 @@ impl Store {
         now: Timestamp,
         add: impl Fn(&mut Part, ListedFinding) -> anyhow::Result<()> + Sync,
     ) -> anyhow::Result<Vec<Part>> {
+        if filter.when.window(now).is_empty() {
+            return Ok(Vec::new());
+        }
         let mut sql = Sql::new(self.dialect);
         let mut conditions = matching(&mut sql, "v", filter);
         conditions.push(sql.within("v.workspace", workspaces));
