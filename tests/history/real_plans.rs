@@ -40,7 +40,8 @@ fn a_replacement_names_the_commit_that_brought_it() {
 
 #[test]
 fn an_update_that_survives_an_apply_is_a_perpetual_diff() {
-    let project = watch("resource \"terraform_data\" \"stamp\" {\n  input = timestamp()\n}\n");
+    // Not timestamp(): two applies in one second would leave the state, and so its serial, as it was.
+    let project = watch("resource \"terraform_data\" \"stamp\" {\n  input = uuid()\n}\n");
     let report = || project.planwatch(&["report"]).ok().stdout;
     assert_has(&report(), &["Unapplied code (1)", "app: 1 change, waiting for"]);
     assert!(!report().contains("perpetual"));
