@@ -96,6 +96,8 @@ fn findings_are_shown_as_of_a_time_and_downloaded_with_the_same_filters() {
     let printed =
         site.project.planwatch(&["findings", "--status", "all", "--label", "team=payments", "--format", "csv"]);
     assert_eq!((csv.text.lines().count(), &csv.text), (3, &printed.ok().stdout));
+    let (csv, printed) = (site.get("/findings.csv").is(200), site.project.planwatch(&["findings", "--format", "csv"]));
+    assert_eq!((csv.text.lines().count(), &csv.text), (3, &printed.ok().stdout));
 }
 
 #[test]

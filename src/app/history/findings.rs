@@ -37,12 +37,16 @@ pub async fn export_findings<Part: Default + Send>(
     write: fn(&mut Part, &ListedFinding) -> anyhow::Result<()>,
 ) -> Answer<Vec<Part>> {
     let filter = FindingFilter { brief: true, ..query.check(now, &app.config().timezone)? };
-    let selection = Selection::load(app, &query.scope, now).await?;
+    let needs_labels = !query.scope.is_everything() || !app.config().alerts.rules.ignore.is_empty();
+    let selection = if needs_labels { Some(Selection::load(app, &query.scope, now).await?) } else { None };
     let add = |part: &mut Part, mut finding| {
-        selection.mark_ignored(&mut finding);
+        if let Some(selection) = &selection {
+            selection.mark_ignored(&mut finding);
+        }
         write(part, &finding)
     };
-    Ok(app.store.gather_findings(&filter, selection.names(), Paging::first(most), now, add).await?)
+    let names = selection.as_ref().and_then(Selection::names);
+    Ok(app.store.gather_findings(&filter, names, Paging::first(most), now, add).await?)
 }
 
 /// `id` may be in any letter case, or only the start of one.
