@@ -24,7 +24,8 @@ impl Size {
     pub const YEAR: Self = Self { workspaces: 500, days: 365, findings: 200_000 };
 }
 
-const SLOT_MS: i64 = 6 * 3_600_000;
+const HOUR_MS: i64 = 3_600_000;
+const SLOT_MS: i64 = 6 * HOUR_MS;
 const TEAMS: [&str; 5] = ["payments", "platform", "data", "identity", "storefront"];
 const SERVICES: [&str; 10] =
     ["billing", "network", "warehouse", "login", "catalog", "ledger", "cluster", "events", "directory", "checkout"];
@@ -60,7 +61,8 @@ fn environment(number: i64) -> &'static str {
 /// `team` and `env`, and four runs a day until `now`. In each hundred, the 8th is failing and the 14th stale.
 pub fn write(root: &Path, size: Size, now: Timestamp) {
     let slots = size.days * 4;
-    let first_slot = ((now.as_millisecond() - 600_000) / SLOT_MS - slots + 1) * SLOT_MS;
+    // The next run is hours away at any time of day. A daemon would plan the empty module and resolve every finding.
+    let first_slot = (now.as_millisecond() / HOUR_MS - 1) * HOUR_MS - (slots - 1) * SLOT_MS;
     let year = Year { size, slots, first_slot };
     std::fs::create_dir_all(root.join("data")).unwrap();
     std::fs::create_dir_all(root.join("infra")).unwrap();
@@ -91,8 +93,12 @@ fn random(number: i64, purpose: i64, below: i64) -> i64 {
 }
 
 impl Year {
+    fn schedule(&self) -> String {
+        format!("0 {}-23/6 * * *", self.first_slot % SLOT_MS / HOUR_MS)
+    }
+
     fn configuration(&self) -> String {
-        let mut text = "data_dir = 'data'\n\n[defaults]\nschedule = '0 */6 * * *'\n".to_owned();
+        let mut text = format!("data_dir = 'data'\n\n[defaults]\nschedule = '{}'\n", self.schedule());
         for number in 0..self.size.workspaces {
             let (name, team, env) = (workspace_name(number), TEAMS[number as usize % 5], environment(number));
             write!(text, "\n[workspaces.{name}]\npath = 'infra'\nlabels = {{ team = '{team}', env = '{env}' }}\n")
@@ -121,6 +127,7 @@ impl Year {
             "Renew them.",
         );
         let mut script = include_str!("year.sql").replace(":failure", &serde_json::to_string(&failure).unwrap());
+        script = script.replace(":schedule", &self.schedule());
         for (name, value) in [(":slots", self.slots), (":start", self.first_slot), (":fleet", self.size.workspaces)] {
             script = script.replace(name, &value.to_string());
         }

@@ -31,7 +31,7 @@ SELECT finding, revision, run, (SELECT finished_at FROM runs WHERE id = run), ev
 
 INSERT INTO workspaces (name, state, discovered, scanned, labels, schedule, added_at, slot_at, due_at, last_run,
     last_complete_run, last_complete_at, failing, failing_since)
-SELECT name, 'active', 0, 1, '{}', '0 */6 * * *', :start, :start + :slots * 21600000, :start + :slots * 21600000,
+SELECT name, 'active', 0, 1, '{}', ':schedule', :start, :start + :slots * 21600000, :start + :slots * 21600000,
     (SELECT MAX(id) FROM runs WHERE workspace = name), r.id, r.finished_at, iif(w % 100 = 7, 'credentials', NULL),
     (SELECT finished_at FROM runs WHERE id = r.id + :fleet)
 FROM fleet JOIN runs r ON r.id = last * :fleet + w + 1;
